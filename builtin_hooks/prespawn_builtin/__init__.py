@@ -1,0 +1,3 @@
+"""The plugins that ship with prespawn. They use the same API as anyone's."""
+
+PLUGINS = ("inputs", "models", "policy", "agents", "failures", "loops", "scripts")

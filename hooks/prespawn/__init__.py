@@ -1,0 +1,130 @@
+"""Hooks between an orchestrator and an LLM agent. This module is the whole public API.
+
+Names are imported when first used, because the gate pays for every import on every tool call.
+"""
+
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from prespawn.conversation.loop_guard import LoopGuard
+    from prespawn.conversation.media import strip_media
+    from prespawn.core.errors import UsageError
+    from prespawn.core.events import (
+        ApiError,
+        Deny,
+        Dropped,
+        Event,
+        Finished,
+        Round,
+        Spent,
+        Started,
+        Stop,
+        ToolCall,
+        ToolResult,
+        Warn,
+    )
+    from prespawn.core.failures import Failure, Outcome, Signature
+    from prespawn.core.files import Extract, FileType, InputFile, Inspection, Reference, Sidecar
+    from prespawn.core.findings import Finding, FindingCode
+    from prespawn.core.model import Candidate, Limits, Model
+    from prespawn.core.records import Attempt, Classification, Record, Report, ScanReport
+    from prespawn.core.task import Task
+    from prespawn.core.text import printable, shell_word
+    from prespawn.plugins.agent import Agent, Arming, Launch
+    from prespawn.plugins.command import Command
+    from prespawn.plugins.context import Context
+    from prespawn.plugins.specs import hookimpl
+    from prespawn.preflight.check import check
+    from prespawn.preflight.scan import scan
+    from prespawn.runner.classify import classify, classify_error
+    from prespawn.runner.run import run
+    from prespawn.state.atomic import write_atomically
+
+_EXPORTS = {
+    "conversation.loop_guard": "LoopGuard",
+    "conversation.media": "strip_media",
+    "core.errors": "UsageError",
+    "core.events": "ApiError Deny Dropped Event Finished Round Spent Started Stop ToolCall ToolResult Warn",
+    "core.failures": "Failure Outcome Signature",
+    "core.files": "Extract FileType InputFile Inspection Reference Sidecar",
+    "core.findings": "Finding FindingCode",
+    "core.model": "Candidate Limits Model",
+    "core.records": "Attempt Classification Record Report ScanReport",
+    "core.task": "Task",
+    "core.text": "printable shell_word",
+    "plugins.agent": "Agent Arming Launch",
+    "plugins.command": "Command",
+    "plugins.context": "Context",
+    "plugins.specs": "hookimpl",
+    "preflight.check": "check",
+    "preflight.scan": "scan",
+    "runner.classify": "classify classify_error",
+    "runner.run": "run",
+    "state.atomic": "write_atomically",
+}
+
+__all__ = [
+    "Agent",
+    "ApiError",
+    "Arming",
+    "Attempt",
+    "Candidate",
+    "Classification",
+    "Command",
+    "Context",
+    "Deny",
+    "Dropped",
+    "Event",
+    "Extract",
+    "Failure",
+    "FileType",
+    "Finding",
+    "FindingCode",
+    "Finished",
+    "InputFile",
+    "Inspection",
+    "Launch",
+    "Limits",
+    "LoopGuard",
+    "Model",
+    "Outcome",
+    "Record",
+    "Reference",
+    "Report",
+    "Round",
+    "ScanReport",
+    "Sidecar",
+    "Signature",
+    "Spent",
+    "Started",
+    "Stop",
+    "Task",
+    "ToolCall",
+    "ToolResult",
+    "UsageError",
+    "Warn",
+    "check",
+    "classify",
+    "classify_error",
+    "hookimpl",
+    "printable",
+    "run",
+    "scan",
+    "shell_word",
+    "strip_media",
+    "write_atomically",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for module, names in _EXPORTS.items():
+            if name in names.split():
+                value = globals()[name] = getattr(__import__(f"{__name__}.{module}", fromlist=[name]), name)
+                return value
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

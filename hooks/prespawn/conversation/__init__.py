@@ -1,0 +1,1 @@
+"""Pure functions over what an agent and its tools said."""

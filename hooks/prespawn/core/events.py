@@ -1,0 +1,94 @@
+"""What happens in a run, in the same terms for every agent, and what plugins may answer."""
+
+from typing import Any
+
+from msgspec import Struct
+
+
+class Started(Struct, frozen=True, kw_only=True):
+    """The agent has begun a session."""
+
+    session_id: str | None = None
+
+
+class Round(Struct, frozen=True):
+    """The main agent's model has begun a turn that calls tools. It comes before that turn's calls."""
+
+
+class ToolCall(Struct, frozen=True, kw_only=True):
+    """A tool that the model wants to use. Paths are as the model gave them: absolute, or relative to `cwd`."""
+
+    tool: str  # the agent's own name for it
+    input: dict[str, Any] = {}
+    cwd: str | None = None  # None: the task's workdir
+    reads: tuple[str, ...] = ()  # files whose bytes the tool would put in the conversation
+    writes: tuple[str, ...] = ()
+    command: str | None = None  # for a shell tool
+    id: str | None = None
+    actor: str | None = None  # the sub-agent, if one made the call
+    batch: str | None = None  # the same for calls that the model made in one turn
+    attached: bool = False  # no tool at all: `reads` go out with the prompt, so a denial refuses the prompt
+
+
+class ToolResult(Struct, frozen=True, kw_only=True):
+    """How a call ended."""
+
+    call: ToolCall
+    output: str = ""
+    failed: bool = False
+    denied: bool = False  # by the gate
+    interrupted: bool = False  # by the user
+
+
+class ApiError(Struct, frozen=True, kw_only=True):
+    """An error that the agent itself reported, as against one that a tool or the model quoted."""
+
+    message: str
+    status: int | None = None
+    type: str | None = None  # any code that came beside the message: "rate_limit_error"
+    retry_after: float | None = None
+    fatal: bool = True  # False for a warning, or an error that the agent goes on to retry
+
+
+class Dropped(Struct, frozen=True, kw_only=True):
+    """The provider refused media, and the agent removed it from the conversation and went on."""
+
+    modality: str  # "image" or "pdf"
+    message: str = ""
+
+
+class Finished(Struct, frozen=True, kw_only=True):
+    """The agent's own last word. When it failed on an error, the ApiError comes first."""
+
+    ok: bool
+    out_of_rounds: bool = False
+
+
+class Spent(Struct, frozen=True):
+    """Money spent since the last such event."""
+
+    usd: float
+
+
+Event = Started | Round | ToolCall | ToolResult | ApiError | Dropped | Finished | Spent
+
+
+class Deny(Struct, frozen=True):
+    """Refuse a tool call. The model reads `reason`, so name the file, the cause and what to do instead."""
+
+    reason: str
+    path: str | None = None
+    code: str | None = None  # of the finding behind it, if a finding is
+
+
+class Warn(Struct, frozen=True):
+    """Tell the user, and the model where its client allows that."""
+
+    message: str
+
+
+class Stop(Struct, frozen=True):
+    """End the run as a failure of this class."""
+
+    failure_class: str
+    evidence: str

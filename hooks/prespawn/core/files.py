@@ -1,0 +1,75 @@
+"""Files, from a name in a task to facts about their bytes."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from prespawn.core.findings import Finding
+
+Origin = Literal["attachment", "description", "folder"]
+
+
+class FileType(Struct, frozen=True, kw_only=True):
+    """A kind of file that is looked for in descriptions and folders, and checked when an agent reads it."""
+
+    kind: str
+    extensions: tuple[str, ...]  # lower case, with the dot
+    modality: str | None = None  # what a model's `input` must hold for it to be shown such a file
+    has_text: bool = False  # whether `prespawn_make_sidecar` may have something to say
+
+
+class Reference(Struct, frozen=True):
+    """A file that a task refers to. `path` is absolute, and need not exist.
+
+    A missing "attachment" blocks and a missing "description" warns. "folder" is for a file that is only inside a folder
+    which the description names: its findings warn at most.
+    """
+
+    path: Path
+    origin: Origin = "description"
+
+
+class Inspection(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Facts about a file's bytes. They are cached by content and extension, so they must not mention its name."""
+
+    kind: str | None = None
+    media_type: str | None = None
+    pages: int | None = None
+    width: int | None = None
+    height: int | None = None
+    faults: tuple[Finding, ...] = ()
+    facts: dict[str, Any] = {}  # a plugin's own, as JSON values
+
+
+class InputFile(Struct, frozen=True, kw_only=True):
+    """An inspected file. `path` is relative to the task's workdir when it lies inside, else absolute."""
+
+    path: str
+    media_type: str | None = None
+    bytes: int | None = None
+    pages: int | None = None
+    sidecar: str | None = None
+    kind: str | None = None
+    width: int | None = None
+    height: int | None = None
+    sha256: str | None = None
+    origin: Origin = "attachment"
+    facts: dict[str, Any] = {}
+
+
+class Extract(Struct, frozen=True):
+    """A document's text, as it is to be written to its sidecar. Pages count from 1."""
+
+    text: str
+    has_text: bool = True  # False when `text` is only page markers and the like
+    pages_without_text: tuple[int, ...] = ()
+
+
+class Sidecar(Struct, frozen=True):
+    """A text file that stands in for a document."""
+
+    path: str
+    has_text: bool = True
+    pages_without_text: tuple[int, ...] = ()
+    pending: bool = False  # still being written: the agent could not be kept waiting for it

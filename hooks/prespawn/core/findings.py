@@ -1,0 +1,45 @@
+"""What is wrong with a task, and how much it matters."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Severity = Literal["block", "warn"]
+
+
+class Finding(Struct, frozen=True):
+    """One problem, its cause and the way forward.
+
+    `message` reads on from the path: "needs a password". In `fix`, `{path}` stands for the file and is replaced by one
+    shell word. Leave `severity` out to get the code's default; in a report it is always set.
+    """
+
+    code: str
+    message: str
+    fix: str | None = None
+    path: str | None = None
+    severity: Severity | None = None
+
+
+class FindingCode(Struct, frozen=True):
+    """A code that a plugin reports, its default severity, and one sentence on what it means."""
+
+    code: str
+    severity: Severity
+    summary: str
+
+
+CODES = (
+    FindingCode("file-missing", "block", "A declared attachment does not exist."),
+    FindingCode("file-empty", "block", "The file has no bytes."),
+    FindingCode("file-unreadable", "block", "The path is not a regular file that can be read whole."),
+    FindingCode("file-too-large", "block", "The file has more bytes than the limit."),
+    FindingCode("reference-unresolved", "warn", "The description names a file that is not on disk."),
+    FindingCode("model-unknown", "warn", "Nothing says which inputs the model takes."),
+    FindingCode("model-unavailable", "block", "No candidate model can serve the task now."),
+    FindingCode("input-rejected-before", "block", "The provider refused these same inputs in the last run."),
+    FindingCode("check-timeout", "block", "Checking the file took longer than the limit."),
+    FindingCode("check-crashed", "block", "A parser or plugin crashed, so the check did not finish."),
+    FindingCode("policy-not-enforced", "warn", "The agent could not be made to obey the policy."),
+    FindingCode("input-dropped", "warn", "The provider refused an input, and the agent went on without it."),
+)

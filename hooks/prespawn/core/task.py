@@ -1,0 +1,84 @@
+"""A task, after every file and flag has been merged."""
+
+import os
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from prespawn.core.model import Candidate, Limits
+
+
+class LoopGuardSettings(Struct, frozen=True):
+    threshold: int = 3  # twice can be a deliberate second try; 0 turns the guard off
+    action: Literal["stop", "warn"] = "stop"
+
+
+class RetrySettings(Struct, frozen=True):
+    max_attempts: int = 1
+    backoff: float = 2.0  # seconds before the second attempt; it doubles each time
+
+
+class VerifySettings(Struct, frozen=True):
+    test_command: str | None = None
+    test_globs: tuple[str, ...] = ()
+    when_no_tests: Literal["skip", "fail"] = "skip"
+    score_command: str | None = None
+    pass_score: float = 80
+    min_retry_score: float = 55
+
+
+class Task(Struct, frozen=True, kw_only=True):
+    """The keys of a task file, in normal form: durations are seconds, sizes bytes, extensions like ".pdf"."""
+
+    id: str
+    root: Path  # the project's
+    workdir: Path
+    file: Path | None = None
+
+    description: str = ""
+    attachments: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
+    ignore_inputs: tuple[str, ...] = ()
+    references: Literal["block", "warn", "off"] = "block"
+    plugins: dict[str, dict[str, Any]] = {}
+    agent: tuple[str, ...] = ()
+
+    candidates: tuple[Candidate, ...] = ()
+    complexity: str | None = None
+    when_no_model: Literal["block", "skip"] = "block"
+
+    forbidden: dict[str, tuple[str, ...]] = {}  # tool kind or tool-name glob -> extensions
+    system_prompt_addendum: str = ""
+    enforce: Literal["best-effort", "require", "observe"] = "best-effort"
+
+    limits: Limits = Limits()
+    check_seconds: float = 30
+    check_memory: int = 2 * 1024**3  # of address space; a 24-megapixel WebP alone takes 400 MB
+    severity: dict[str, Literal["block", "warn", "ignore"]] = {}
+
+    timeout: float | None = None
+    max_rounds: int = 0
+    loop_guard: LoopGuardSettings = LoopGuardSettings()
+    retry: RetrySettings = RetrySettings()
+    recover: bool = True
+    verify: VerifySettings = VerifySettings()
+
+    @property
+    def search_folders(self) -> tuple[Path, ...]:
+        """Where the task's relative paths are looked for, in order."""
+        if self.file is None or self.file.parent == self.workdir:
+            return (self.workdir,)
+        return (self.workdir, self.file.parent)
+
+    def forbids(self, key: str, path: str | Path) -> str | None:
+        """The extension for which rule `key` ("read", say) covers `path` or the file that it links to."""
+        extensions = self.forbidden.get(key, ())
+        if not extensions:
+            return None
+        names = [str(path)] if "\0" in str(path) else [str(path), os.path.realpath(self.workdir / path)]
+        return next((ending for name in names for ending in extensions if name.lower().endswith(ending)), None)
+
+    def display(self, path: str | Path) -> str:
+        """`path` as reports give it: from the workdir when it lies inside, else absolute."""
+        return str(path).removeprefix(f"{self.workdir}{os.sep}")

@@ -1,0 +1,45 @@
+"""Text on its way in from files that people saved, and on its way out to terminals, shells and prompts."""
+
+import codecs
+import re
+import shlex
+
+# Control characters, line separators, direction overrides, and the surrogates that stand for undecodable bytes.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
+_MARKS = (
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def encoding_of(head: bytes) -> str:
+    """The codec for a text that begins with `head`: UTF-8, unless a byte order mark or the NULs say otherwise."""
+    for mark, encoding in _MARKS:
+        if head.startswith(mark):
+            return encoding
+    zeros = tuple(byte == 0 for byte in head[:6])
+    return {(False, True) * 3: "utf-16-le", (True, False) * 3: "utf-16-be"}.get(zeros, "utf-8")
+
+
+def printable(text: str) -> str:
+    """`text` on one line, with whatever a terminal or a parser would act on written as an escape."""
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def shell_word(path: str) -> str:
+    """`path` as one word of a command that may be pasted into bash or zsh. It is never taken for a flag."""
+    if path.startswith("-"):
+        path = f"./{path}"
+    if not _UNPRINTABLE.search(path):
+        return shlex.quote(path)
+    data = path.encode(errors="surrogateescape")
+    return "$'" + "".join(chr(b) if 32 <= b < 127 and b not in b"'\\" else f"\\x{b:02x}" for b in data) + "'"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""The hook specs, what hooks are given, and how they are loaded and called."""

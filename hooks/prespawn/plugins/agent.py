@@ -1,0 +1,137 @@
+"""The adapter: all that prespawn needs to know about one agent client."""
+
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+from msgspec import Struct
+
+from prespawn.core.errors import UsageError
+from prespawn.core.events import Event
+from prespawn.core.model import Candidate, Limits
+
+Json = dict[str, Any]
+
+
+class Launch(Struct, frozen=True, kw_only=True):
+    """How an agent is to be started."""
+
+    command: tuple[str, ...]
+    env: dict[str, str]  # all of it
+    cwd: Path
+    stdin: bytes | None = None  # None: the wrapper's own
+
+
+class Arming(Struct, frozen=True, kw_only=True):
+    """What an adapter is given to arm one run."""
+
+    gate: tuple[str, ...]  # the command that answers this agent's hook events; it gives up after 540 seconds
+    folder: Path  # private; it lasts through the run and any resumption, and is then removed
+    sidecars: Path  # the agent must be able to read here without asking
+    addendum_sent: bool  # the user's command already carries the addendum to the main agent
+
+
+class Agent:
+    """Subclass this and return the class from `prespawn_agents`. Only `name` is required.
+
+    One instance serves one attempt, and is called by one thread at a time. It sees both the hook events and the stream,
+    and must report each Round and ToolResult once, from whichever tells more. The runner itself reports the result
+    of a call that the gate denied, and drops a second result with the same call id.
+    """
+
+    name: ClassVar[str]
+    fallback: ClassVar[bool] = False  # answers PRESPAWN_GATE, and stands for any agent that no adapter recognises
+    confirms_start: ClassVar[bool] = False  # it calls the gate before its first request to the model
+    # A line of the stream is decoded only if it holds one of these, which is what keeps large streams cheap.
+    stream_markers: ClassVar[tuple[bytes, ...]] = ()
+    resizes_images: ClassVar[bool] = False
+    pages_pdfs: ClassVar[bool] = False
+    limits: ClassVar[Limits] = Limits()  # its own, for the files that it resizes or pages
+
+    def __init__(self, addendum: str = "") -> None:
+        self.addendum = addendum
+        self.warnings: list[str] = []  # for the model: `answer_hook` takes them out when an event can carry them
+        self.reported_model: str | None = None  # as named by a hook event
+
+    # Before the run
+
+    @classmethod
+    def runs(cls, command: Sequence[str]) -> bool:
+        """Whether `command` starts this agent."""
+        return False
+
+    def model(self, launch: Launch, name: str | None) -> Candidate:
+        """The model that `name` means to this agent or, given None, the one that its flags and settings choose."""
+        return Candidate(name=name)
+
+    def prompt(self, launch: Launch) -> str:
+        """The part of the command that is addressed to the model."""
+        return "\n".join(launch.command[1:])
+
+    def attachments(self, launch: Launch) -> Iterable[str]:
+        """Files that the agent would send with its prompt, with no tool call for the gate to deny."""
+        return ()
+
+    def interactive(self, launch: Launch) -> bool | None:
+        """Whether, on a terminal, this command would talk to the user; None when there is no telling."""
+        return None
+
+    def obstacle(self, launch: Launch) -> str | None:
+        """Why the gate would not be called, if that is plain from the start."""
+        return None
+
+    def arm(self, launch: Launch, arming: Arming) -> Launch:
+        """Add the gate and the addendum for this run alone, keeping all that the user has set."""
+        return launch
+
+    def disarm(self) -> None:
+        """Called after each armed run, however it ended."""
+
+    # During the run
+
+    def read_hook(self, payload: Json) -> Iterable[Event]:
+        """What a hook event means. The gate decides on each ToolCall. Raise ValueError for a garbled event."""
+        return ()
+
+    def answer_hook(self, payload: Json, denial: str | None) -> Json | None:
+        """The reply to the event just read. None is silence, the only right way to let a call pass."""
+        return None
+
+    @classmethod
+    def wrote(cls, record: Json) -> bool:
+        """Whether this line of JSON can only be from this agent's stream."""
+        return False
+
+    def read_stream(self, record: Json) -> Iterable[Event]:
+        """What a line of the stream means."""
+        return ()
+
+    # After the run
+
+    def transcript(self, launch: Launch) -> Path | None:
+        """The file in which the agent kept this run's conversation."""
+        return None
+
+    @classmethod
+    def repair(cls, rows: Sequence[Json], modalities: Collection[str]) -> tuple[list[Json | None], int] | None:
+        """Replace media ("image", "pdf") in a transcript by text; None when `rows` are not this agent's.
+
+        Return a row for each row, None for one that must go, and how many files were replaced. Leave `rows` unchanged.
+        """
+        return None
+
+    def resume(self, launch: Launch, prompt: str) -> Launch | None:
+        """The unarmed `launch`, changed to go on with this run's conversation by saying `prompt`."""
+        return None
+
+    # Without the wrapper
+
+    @classmethod
+    def install(cls, root: Path, hook: Sequence[str], sidecars: Path) -> str:
+        """Make the project at `root` call the command `hook`, and say what was done. Raise UsageError if it cannot."""
+        raise UsageError(f"{cls.name} has no settings to install a hook in; use `prespawn run`")
+
+    @classmethod
+    def uninstall(cls, root: Path, sidecars: Path) -> str:
+        """Undo `install`, and say what was done."""
+        raise UsageError(f"{cls.name} has no settings to remove a hook from")

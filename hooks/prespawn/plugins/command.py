@@ -1,0 +1,26 @@
+"""A subcommand that a plugin adds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+if TYPE_CHECKING:
+    from argparse import ArgumentParser, Namespace
+
+    from prespawn.plugins.context import Context
+
+
+class Command(Struct, frozen=True, kw_only=True):
+    """`run` gets the parsed flags and a context for the current folder's project, and returns the exit code.
+
+    `--state-dir` and `--cache-dir` are accepted anywhere on the line and reach it through the context.
+    """
+
+    name: str
+    summary: str
+    example: str
+    add_arguments: Callable[[ArgumentParser], None]
+    run: Callable[[Namespace, Context], int]

@@ -1,0 +1,1 @@
+"""From references through inspection and judgement to a Report."""

@@ -1,0 +1,1 @@
+"""Spawning, gating, watching and classifying an agent."""

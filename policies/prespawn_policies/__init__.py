@@ -1,0 +1,1 @@
+"""Presets for `extends` and `--policy`, one YAML file each."""

@@ -1,0 +1,43 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.project import Project
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path_factory, monkeypatch):
+    """Keep every test away from the user's own state, cache, agents and their settings."""
+    home = tmp_path_factory.mktemp("home")
+    for name in list(os.environ):
+        if (
+            name.startswith(
+                (
+                    "PRESPAWN_",
+                    "ANTHROPIC_",
+                    "CLAUDE",
+                    "OPENAI_",
+                    "CODEX_",
+                    "GEMINI_",
+                    "GOOGLE_",
+                    "OPENCODE_",
+                    "XDG_",
+                    "GIT_",
+                )
+            )
+            and name != "PRESPAWN_TEST_AGENTS"
+        ):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("PRESPAWN_STATE_DIR", str(home / "state"))
+    monkeypatch.setenv("PRESPAWN_CACHE_DIR", str(home / "cache"))
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """An empty project folder, which is also the current one."""
+    monkeypatch.chdir(tmp_path)
+    return Project(tmp_path)

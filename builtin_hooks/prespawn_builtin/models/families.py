@@ -1,0 +1,97 @@
+"""What a model's name alone tells, by the rules in families.txt."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from prespawn_builtin.models.names import canonical
+
+Version = tuple[int, int]
+
+_INPUTS = {"text": ("text",), "image": ("text", "image"), "pdf": ("text", "image", "pdf"), "?": None}
+_ANY_MINOR = 999
+
+
+class Family(NamedTuple):
+    description: str
+    input: tuple[str, ...]
+    maker: str | None = None
+    context_tokens: int | None = None
+
+    @property
+    def is_proprietary(self) -> bool:
+        """Whether only its maker and their resellers can run it. Theirs are the only APIs that take a PDF as it is."""
+        return "pdf" in self.input
+
+
+class _Rule(NamedTuple):
+    versions: str
+    variant: str
+    input: str
+    maker: str | None = None
+    context_tokens: str | None = None
+
+    def fits(self, name: str, version: Version | None) -> bool:
+        return _in_range(version, self.versions) and (
+            self.variant == "*" or re.search(rf"(?<![^-])(?:{self.variant})(?![^-])", name) is not None
+        )
+
+
+def family_of(name: str) -> Family | None:
+    """None when no rule knows the name."""
+    name = canonical(name)
+    words = name.split("-")
+    rules = _rules()
+    for place, word in enumerate(words):
+        family = re.split(r"\d", word, maxsplit=1)[0]
+        if family in rules:
+            version = _version([word.removeprefix(family), *words[place + 1 :]])
+            fitting = (rule for row in rules["*"] + rules[family] if (rule := _Rule(*row)).fits(name, version))
+            return _apply(next(fitting, None), family, version)
+    return Family("a name that says it has vision", ("text", "image")) if {"vl", "vision"} & set(words) else None
+
+
+def _apply(rule: _Rule | None, family: str, version: Version | None) -> Family | None:
+    if rule is None or (takes := _INPUTS[rule.input]) is None:
+        return None
+    number = "" if version is None else " {}.{}".format(*version).removesuffix(".0")
+    return Family(f"the rules for {family}{number}", takes, rule.maker, int(rule.context_tokens or 0) or None)
+
+
+@cache
+def _rules() -> dict[str, list[list[str]]]:
+    rules: dict[str, list[list[str]]] = {}
+    for line in Path(__file__).with_suffix(".txt").read_text(encoding="utf-8").splitlines():
+        if line and not line.startswith("#"):
+            family, *columns = line.split()
+            rules.setdefault(family, []).append(columns)
+    return rules
+
+
+def _version(words: Sequence[str]) -> Version | None:
+    """The first number that is not a size (`7b`) or a date (`2507`): `4o`, `k2.5`, `v3`."""
+    for word in words:
+        if found := re.fullmatch(r"[a-z]?(\d\d?)(?:\.(\d\d?))?(?:\.\d+)?(?:[nov]|vl)?", word):
+            major, minor = found.groups()
+            if minor is None and len(major) == 2 and "0" not in major:
+                major, minor = major  # where a name may hold no dot: Azure's gpt-35-turbo
+            return int(major), int(minor or 0)
+        if re.match(r"\d+(?:x\d+)?b|\d{4}", word):
+            break  # numbers after these are the revisions of a fine-tune
+    return None
+
+
+def _in_range(version: Version | None, versions: str) -> bool:
+    if versions == "*" or version is None:
+        return versions in ("*", "-")
+    if versions == "-":
+        return False
+    low, high = versions.split("..")
+    return _bound(low or "0", 0) <= version and (not high or version <= _bound(high, _ANY_MINOR))
+
+
+def _bound(text: str, default_minor: int) -> Version:
+    major, _, minor = text.partition(".")
+    return int(major), int(minor or default_minor)

@@ -1,0 +1,91 @@
+"""Who serves a candidate. Providers go by their ids at models.dev."""
+
+from prespawn import Candidate
+
+SELF_HOSTED = ("ollama", "lmstudio", "llama.cpp", "vllm")
+# These serve no Claude, GPT or Gemini, though several answer to those names so that clients need no change.
+OPEN_MODELS_ONLY = (*SELF_HOSTED, "deepseek", "groq", "minimax", "mistral", "moonshotai", "xai", "zai")
+# It parses a PDF itself for a model that cannot take one.
+PARSES_PDFS = ("openrouter",)
+
+_SPELLINGS = {
+    "azure-openai": "azure",
+    "azure-ai": "azure",
+    "foundry": "azure",
+    "bedrock": "amazon-bedrock",
+    "gemini": "google",
+    "google-vertex-anthropic": "google-vertex",
+    "vertex": "google-vertex",
+    "vertex-ai": "google-vertex",
+    "hosted-vllm": "vllm",
+    "llama-cpp": "llama.cpp",
+    "llamacpp": "llama.cpp",
+    "lm-studio": "lmstudio",
+    "ollama-chat": "ollama",
+    "z-ai": "zai",
+    "z.ai": "zai",
+}
+
+# The first whose text is in the host's name.
+_HOSTS = {
+    "api.anthropic.com": "anthropic",
+    "api.openai.com": "openai",
+    "generativelanguage.googleapis.com": "google",
+    "aiplatform.googleapis.com": "google-vertex",
+    "bedrock-runtime.": "amazon-bedrock",
+    ".azure.com": "azure",
+    "openrouter.ai": "openrouter",
+    "api.deepseek.com": "deepseek",
+    "api.groq.com": "groq",
+    "api.minimax.io": "minimax",
+    "api.mistral.ai": "mistral",
+    "api.moonshot.": "moonshotai",
+    "api.x.ai": "xai",
+    "api.z.ai": "zai",
+}
+
+# A prefix such as "openai/" or "google/" may name the maker or a protocol, so only these count as the provider.
+_PREFIXES = (*SELF_HOSTED, "amazon-bedrock", "azure", "google-vertex", "groq", "openrouter")
+
+
+def provider_of(candidate: Candidate) -> str | None:
+    """As the task says, else as its address or the shape of its name shows."""
+    if candidate.provider:
+        return _respell(candidate.provider)
+    return provider_at(address_of(candidate)) or _by_name((candidate.name or "").lower())
+
+
+def address_of(candidate: Candidate) -> str:
+    """Where its requests go; empty for the vendor's own API."""
+    return candidate.endpoint or candidate.base_url or ""
+
+
+def host_of(address: str) -> str:
+    authority = address.lower().split("://")[-1].partition("/")[0].rpartition("@")[2]
+    return authority[1:].partition("]")[0] if authority.startswith("[") else authority.partition(":")[0]
+
+
+def is_loopback(host: str) -> bool:
+    numeric = host.replace(".", "").isdigit()
+    return host in ("localhost", "::1", "0.0.0.0") or host.endswith(".localhost") or (numeric and host[:4] == "127.")
+
+
+def _respell(provider: str) -> str:
+    provider = provider.lower().replace("_", "-").replace(" ", "-")
+    return _SPELLINGS.get(provider, provider)
+
+
+def provider_at(address: str) -> str | None:
+    host = host_of(address)
+    return next((provider for part, provider in _HOSTS.items() if part in host), None)
+
+
+def _by_name(name: str) -> str | None:
+    prefix, slash, _ = name.partition("/")
+    if slash and _respell(prefix) in _PREFIXES:
+        return _respell(prefix)
+    if ":bedrock:" in name or "anthropic.claude" in name or "amazon.nova" in name:
+        return "amazon-bedrock"
+    if name.startswith(("projects/", "publishers/")) or ("claude" in name and "@" in name):
+        return "google-vertex"
+    return None

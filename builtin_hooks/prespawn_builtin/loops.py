@@ -1,1 +1,43 @@
-"""The loop guard."""
+"""The loop guard: warn an agent that repeats a failure, and end its run if it goes on."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from prespawn import Stop, ToolResult, Warn, hookimpl
+
+if TYPE_CHECKING:
+    from prespawn import Context, Event, LoopGuard, ToolCall
+
+
+@hookimpl
+def prespawn_on_event(event: Event, context: Context) -> Warn | Stop | None:
+    settings = context.task.loop_guard
+    if not isinstance(event, ToolResult) or not settings.threshold:
+        return None
+    verdict = _guard(context).record(
+        *_tool_and_input(event.call),
+        event.output,
+        failed=event.failed or event.denied,
+        interrupted=event.interrupted,
+        actor=event.call.actor,
+        batch=event.call.batch,
+        signature=event.output if event.denied else None,  # one file is one failure, whichever tool is tried on it
+    )
+    if isinstance(verdict, Stop) and settings.action == "warn":
+        return Warn(verdict.evidence)
+    return verdict
+
+
+def _guard(context: Context) -> LoopGuard:
+    if "loops" not in context.attempt_state:
+        from prespawn import LoopGuard
+
+        context.attempt_state["loops"] = LoopGuard(context.task.loop_guard.threshold)
+    guard: LoopGuard = context.attempt_state["loops"]
+    return guard
+
+
+def _tool_and_input(call: ToolCall) -> tuple[str, object]:
+    """The adapter knows which of its tools run commands, whatever they are called."""
+    return (call.tool, call.input) if call.command is None else ("shell", call.command)

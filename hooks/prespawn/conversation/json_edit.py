@@ -1,0 +1,58 @@
+"""Changing a JSON text as little as possible, so that a diff shows the edit and nothing else."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+_DECODER = json.JSONDecoder()
+_BETWEEN_VALUES = re.compile(r"[\s,:]*")
+_INDENT = re.compile(r"\r?\n[ \t]*")
+
+
+def edit_json(text: str, old: Any, new: Any) -> str:
+    """JSON for `new`, given the `text` of `old`. What the two have in common keeps its layout and its spelling."""
+    if new == old:
+        return text
+    start, end = len(text) - len(text.lstrip()), len(text.rstrip())
+    source = text[start:end]
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        source = _edit_values(source, zip(_values(source), new, strict=True))
+    elif isinstance(old, dict) and isinstance(new, dict) and old and old.keys() <= new.keys():
+        source = _edit_object(source, new, added=[key for key in new if key not in old])
+    else:
+        source = _dump_like(source, new)
+    return text[:start] + source + text[end:]
+
+
+def _values(source: str) -> Iterator[tuple[Any, slice]]:
+    """Each item of an array, or each key and value of an object in turn, with its place."""
+    end = 1
+    while (gap := _BETWEEN_VALUES.match(source, end)) and gap.end() < len(source) - 1:
+        value, end = _DECODER.raw_decode(source, gap.end())
+        yield value, slice(gap.end(), end)
+
+
+def _edit_values(source: str, edits: Iterator[tuple[tuple[Any, slice], Any]]) -> str:
+    pieces, position = [], 0
+    for (old, place), new in edits:
+        pieces += [source[position : place.start], edit_json(source[place], old, new)]
+        position = place.stop
+    return "".join([*pieces, source[position:]])
+
+
+def _edit_object(source: str, new: dict[str, Any], added: list[str]) -> str:
+    found = list(_values(source))
+    (_, first_key), (_, first_value), (_, last_value) = found[0], found[1], found[-1]
+    lead, colon = source[1 : first_key.start], source[first_key.stop : first_value.start]
+    additions = "".join(f",{lead}{json.dumps(key)}{colon}{json.dumps(new[key])}" for key in added)
+    edits = zip(found[1::2], (new[key] for key, _ in found[::2]), strict=True)
+    return _edit_values(source[: last_value.stop], edits) + additions + source[last_value.stop :]
+
+
+def _dump_like(source: str, value: Any) -> str:
+    indents = _INDENT.findall(source)
+    if not indents:
+        return json.dumps(value, separators=(",", ":"))
+    margin: str = indents[-1]  # that of the closing bracket
+    return json.dumps(value, indent=indents[0][len(margin) :]).replace("\n", margin)

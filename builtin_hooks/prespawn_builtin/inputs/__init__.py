@@ -1,1 +1,53 @@
-"""The inputs plugin."""
+"""The inputs plugin: which files a task refers to, whether they are sound, and what text they hold."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from prespawn import Context, Extract, FileType, Finding, FindingCode, InputFile, Inspection, Reference, hookimpl
+
+_WITH_TEXT = ("pdf", "xlsx", "docx", "pptx")
+
+
+@hookimpl
+def prespawn_file_types() -> Iterator[FileType]:
+    from .formats import FORMATS
+
+    for row in FORMATS.values():
+        if row.extensions:
+            modality = None if row.kind == "office" else row.kind
+            yield FileType(kind=row.kind, extensions=row.extensions, modality=modality, has_text=row.name in _WITH_TEXT)
+
+
+@hookimpl
+def prespawn_finding_codes() -> tuple[FindingCode, ...]:
+    from .faults import CODES
+
+    return CODES
+
+
+@hookimpl
+def prespawn_inspect_file(path: Path, deep: bool) -> Inspection | None:
+    from .inspection import inspect
+
+    return inspect(path, deep)
+
+
+@hookimpl
+def prespawn_make_sidecar(path: Path) -> Extract | None:
+    from .sidecars import extract
+
+    return extract(path)
+
+
+@hookimpl
+def prespawn_judge_file(file: InputFile, context: Context) -> Iterator[Finding]:
+    # For a model that takes no documents this is worse than a warning, and the models plugin says so.
+    if file.kind != "pdf" or context.model.takes("pdf") is False or not context.withholds(file.path):
+        return
+    sidecar = context.sidecar(file.path)
+    if sidecar and not sidecar.has_text:
+        yield Finding(
+            "pdf-no-text",
+            "has no text (is it a scan?), and the model is given only its text",
+            "ocrmypdf {path} searchable.pdf, or allow the model to read it",
+        )

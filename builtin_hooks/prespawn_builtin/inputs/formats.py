@@ -1,0 +1,70 @@
+"""The formats that this plugin knows: their names, extensions and first bytes."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Format(NamedTuple):
+    name: str
+    kind: str
+    called: str  # in a message: "this is ..."
+    media_type: str
+    extensions: tuple[str, ...]
+
+
+_OOXML = "application/vnd.openxmlformats-officedocument."
+_ODF = "application/vnd.oasis.opendocument."
+
+FORMATS = {
+    row.name: row
+    for row in (
+        Format("pdf", "pdf", "a PDF", "application/pdf", (".pdf",)),
+        Format("png", "image", "a PNG image", "image/png", (".png", ".apng")),
+        Format("jpeg", "image", "a JPEG image", "image/jpeg", (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo")),
+        Format("gif", "image", "a GIF image", "image/gif", (".gif",)),
+        Format("webp", "image", "a WebP image", "image/webp", (".webp",)),
+        Format("tiff", "image", "a TIFF image", "image/tiff", (".tiff", ".tif")),
+        Format("bmp", "image", "a BMP image", "image/bmp", (".bmp",)),
+        Format("avif", "image", "an AVIF image", "image/avif", (".avif", ".avifs")),
+        Format("heic", "image", "a HEIC image", "image/heic", (".heic", ".heif")),
+        # A favicon is nobody's input, so icons are known only when they pass for another image.
+        Format("ico", "image", "an icon", "image/vnd.microsoft.icon", ()),
+        Format("xlsx", "office", "an Excel workbook", f"{_OOXML}spreadsheetml.sheet", (".xlsx", ".xlsm")),
+        Format("docx", "office", "a Word document", f"{_OOXML}wordprocessingml.document", (".docx",)),
+        Format("pptx", "office", "a PowerPoint deck", f"{_OOXML}presentationml.presentation", (".pptx",)),
+        Format("xls", "office", "an Excel 97-2003 workbook", "application/vnd.ms-excel", (".xls",)),
+        Format("doc", "office", "a Word 97-2003 document", "application/msword", (".doc",)),
+        Format("ppt", "office", "a PowerPoint 97-2003 deck", "application/vnd.ms-powerpoint", (".ppt",)),
+        Format("ods", "office", "an OpenDocument spreadsheet", f"{_ODF}spreadsheet", (".ods",)),
+        Format("odt", "office", "an OpenDocument text", f"{_ODF}text", (".odt",)),
+        Format("odp", "office", "an OpenDocument presentation", f"{_ODF}presentation", (".odp",)),
+    )
+}
+
+# "zip" and "ole" are containers: only their contents say which format they hold.
+_SIGNATURES = {
+    "pdf": rb"(\xef\xbb\xbf)?\s*%PDF-",
+    "png": rb"\x89PNG",
+    "jpeg": rb"\xff\xd8\xff",
+    "gif": rb"GIF8[79]a",
+    "webp": rb"RIFF....WEBP",
+    "tiff": rb"II[*+]\0|MM\0[*+]",
+    "bmp": rb"BM.{12}[\x0c\x10\x28\x34\x38\x40\x6c\x7c]\0\0\0",
+    "avif": rb"....ftyp(....){0,8}avi[fs]",  # before HEIC, whose generic brands it shares
+    "heic": rb"....ftyp(hei[cxms]|hev[cxms]|mif1|msf1)",
+    "ico": rb"\0\0\x01\0[^\0]\0",
+    "zip": rb"PK\x03\x04|PK\x05\x06",
+    "ole": rb"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
+}
+
+
+def claimed_by(path: Path) -> Format | None:
+    """The format that a file's extension promises."""
+    name = path.name.lower()
+    return next((row for row in FORMATS.values() if name.endswith(row.extensions)), None)
+
+
+def signature_of(head: bytes) -> str | None:
+    """The name of the format or container that begins with these bytes."""
+    return next((name for name, pattern in _SIGNATURES.items() if re.match(pattern, head, re.DOTALL)), None)

@@ -1,0 +1,123 @@
+"""Check an image by decoding it: a header says nothing about a file that was cut short."""
+
+import os
+import warnings
+from pathlib import Path
+from typing import BinaryIO
+
+from PIL import Image, ImageFile, PngImagePlugin, UnidentifiedImageError
+
+from prespawn import Finding, Inspection
+
+from .faults import Fault, cause, reraise_out_of_memory
+from .formats import Format
+
+MAX_PIXELS = 200_000_000  # the largest phone cameras; 800 MB when decoded
+# Frames after the first are decoded until this many pixels have been: about a tenth of a second, or ten seconds.
+_PIXELS_IN_ALL = 20_000_000
+_PIXELS_IN_ALL_DEEP = 2_000_000_000
+# The tags that say where a TIFF's strips or tiles begin, and how long they are.
+_TIFF_EXTENTS = ((273, 279), (324, 325))
+
+Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+# Pillow's own cap of 1 MB refuses good files with a colour profile or an embedded diagram.
+PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY
+
+
+def check_image(path: Path, actual: Format, deep: bool) -> Inspection:
+    with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+        warnings.simplefilter("error", Image.DecompressionBombWarning)
+        try:
+            if actual.name == "heic":
+                return _check_boxes(file)
+            return _decode(file, actual.name, deep)
+        except Fault:
+            raise
+        except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+            message = f"has more than {MAX_PIXELS // 10**6} million pixels, too many to decode safely"
+            fix = "magick {path} -resize '2000x2000>' smaller.png"
+            return Inspection(faults=(Finding("image-too-large", message, fix),))
+        except Exception as error:  # decoders raise anything from SyntaxError to struct.error
+            reraise_out_of_memory(error)
+            if actual.name == "tiff" and (whole := _unusual_tiff(file, error)):
+                return whole
+            problem = "its header is damaged" if isinstance(error, UnidentifiedImageError) else cause(error)
+            raise Fault("image-malformed", f"cannot be decoded: {problem}") from None
+
+
+def jpeg_breaks_off(file: BinaryIO) -> bool:
+    """Whether a JPEG inside a document fails part-way. A header that Pillow does not know may only be unusual."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            _decode(file, "jpeg", deep=False)
+    except (UnidentifiedImageError, Image.DecompressionBombError):
+        return False
+    except OSError as error:
+        reraise_out_of_memory(error)
+        return True
+    return False
+
+
+def _decode(file: BinaryIO, name: str, deep: bool) -> Inspection:
+    if name == "png":
+        Image.open(file, formats=["PNG"]).verify()  # only this reads the checksums and the last chunk
+    image = Image.open(file, formats=[name.upper()])
+    width, height = image.size
+    if name == "jpeg":
+        # An eighth of the size reads every byte too. Further frames are a camera's previews, which editors drop.
+        image.draft(None, (1, 1))
+        image.load()
+        return Inspection(width=width, height=height, facts={"frames": 1})
+    frames = _decode_frames(image, _PIXELS_IN_ALL_DEEP if deep else _PIXELS_IN_ALL)
+    return Inspection(width=width, height=height, facts={"frames": frames})
+
+
+def _decode_frames(image: ImageFile.ImageFile, pixels_left: int) -> int:
+    frames: int = getattr(image, "n_frames", 1)
+    for frame in range(frames):
+        image.seek(frame)
+        image.load()
+        pixels_left -= image.width * image.height
+        if pixels_left < 0:
+            break
+    return frames
+
+
+def _unusual_tiff(file: BinaryIO, error: Exception) -> Inspection | None:
+    """Scientific and map TIFFs have layouts that Pillow does not know. Such a file passes if all its data is there."""
+    from PIL.TiffImagePlugin import IMAGELENGTH, IMAGEWIDTH, ImageFileDirectory_v2
+
+    if not isinstance(error, UnidentifiedImageError):
+        return None
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    head = file.read(16)
+    try:
+        tags = ImageFileDirectory_v2(head if b"+" in head[2:4] else head[:8])  # BigTIFF has the longer header
+        file.seek(tags.next)
+        tags.load(file)
+        ends = [
+            sum(part) for at, long in _TIFF_EXTENTS if at in tags for part in zip(tags[at], tags[long], strict=True)
+        ]
+        found = Inspection(width=int(tags[IMAGEWIDTH]), height=int(tags[IMAGELENGTH]))
+        return found if max(ends) <= size else None
+    except Exception as damage:
+        reraise_out_of_memory(damage)
+        return None
+
+
+def _check_boxes(file: BinaryIO) -> Inspection:
+    """Pillow has no HEIC decoder, but the boxes of a whole file add up to its length."""
+    size, offset, kinds = file.seek(0, os.SEEK_END), 0, set()
+    while offset + 8 <= size:
+        file.seek(offset)
+        head = file.read(16)
+        length, kind = int.from_bytes(head[:4]), head[4:8]
+        if not kind.isalnum():  # some phones append data of their own
+            break
+        kinds.add(kind)
+        # 1 says that a longer length follows, and 0 that the box runs to the end.
+        offset += max(8, {0: size - offset, 1: int.from_bytes(head[8:])}.get(length, length))
+    if offset > size or not kinds & {b"mdat", b"meta", b"moov"}:
+        raise Fault("image-malformed", "is cut short: the end of the image is missing")
+    return Inspection()

@@ -1,0 +1,90 @@
+"""Find out what a file is, check it as that, and compare the answer with its name."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from prespawn import Finding, Inspection
+
+from .faults import Fault
+from .formats import FORMATS, Format, claimed_by, signature_of
+from .impostors import lfs_pointer, unmask
+
+_HEAD_BYTES = 8192  # enough for a web page's title
+# Under a name that promises nothing, other signatures prove too little: a camera's raw file begins as a TIFF does.
+_UNMISTAKABLE = ("pdf", "png", "jpeg", "gif", "webp")
+# The old extensions are used loosely, and Office opens such a file whatever its generation.
+_SUCCESSORS = {"doc": "docx", "xls": "xlsx", "ppt": "pptx"}
+
+
+def inspect(path: Path, deep: bool) -> Inspection | None:
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+    if pointer := lfs_pointer(head):
+        return pointer
+    claimed, signature = claimed_by(path), signature_of(head)
+    if claimed is None:
+        return _check(path, FORMATS[signature], deep) if signature in _UNMISTAKABLE else None
+    try:
+        actual = _identify(path, head, signature, claimed)
+    except Fault as fault:
+        return _failed(claimed, fault)
+    if actual is None:
+        return unmask(head, claimed)
+    found = _check(path, actual, deep)
+    return found if actual == claimed else replace(found, faults=(_misnamed(actual, claimed), *found.faults))
+
+
+def _identify(path: Path, head: bytes, signature: str | None, claimed: Format) -> Format | None:
+    if signature in ("zip", "ole"):
+        from . import ole, packages
+
+        try:
+            return (packages if signature == "zip" else ole).identify(path)
+        except Fault:
+            if claimed.kind == "office":
+                raise
+            return None
+    if signature:
+        return FORMATS[signature]
+    if claimed.kind == "pdf":
+        from .pdf.layout import follows_junk
+
+        return claimed if follows_junk(path, head) else None
+    return None
+
+
+def _check(path: Path, actual: Format, deep: bool) -> Inspection:
+    try:
+        found = _check_as(path, actual, deep)
+    except Fault as fault:
+        return _failed(actual, fault)
+    return replace(found, kind=actual.kind, media_type=actual.media_type, facts={"format": actual.name, **found.facts})
+
+
+def _check_as(path: Path, actual: Format, deep: bool) -> Inspection:
+    if actual.kind == "pdf":
+        from .pdf.structure import check_pdf
+
+        return check_pdf(path, deep)
+    if actual.kind == "image":
+        from .images import check_image
+
+        return check_image(path, actual, deep)
+    from . import ole, packages
+
+    return ole.check(path, actual) if actual.name in _SUCCESSORS else packages.check(path, deep)
+
+
+def _failed(actual: Format, fault: Fault) -> Inspection:
+    facts = {"format": actual.name}
+    return Inspection(kind=actual.kind, media_type=actual.media_type, faults=(fault.finding,), facts=facts)
+
+
+def _misnamed(actual: Format, claimed: Format) -> Finding:
+    message = f"this is {actual.called}, not {claimed.called}"
+    fix = f"give it the extension {''.join(actual.extensions[:1]) or '.' + actual.name}, or convert it"
+    if actual.kind == claimed.kind == "image":
+        return Finding("image-wrong-extension", message, fix)
+    tolerated = _SUCCESSORS.get(claimed.name) == actual.name
+    return Finding("file-type-mismatch", message, fix, severity="warn" if tolerated else None)

@@ -1,0 +1,1 @@
+"""PDFs: their bytes, their structure and their streams."""

@@ -1,0 +1,66 @@
+"""What a PDF's bytes show without a parser. Read in chunks, so that memory stays flat."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from ..faults import Fault
+
+# What a lost disk sector or an unfinished segment of a download leaves. A few good files hold such a run too.
+HOLE = bytes(512)
+
+_HEADER = b"%PDF-"
+_HEADER_WITHIN = 1024  # readers look no further
+_END = b"%%EOF"
+_OBJECT = re.compile(rb"\d\s+\d+\s+obj\b")
+_CHUNK_BYTES = 256 * 1024
+
+
+def follows_junk(path: Path, head: bytes) -> bool:
+    """Whether a PDF begins later in `head`, as it does behind a form's boundary or a script's warning."""
+    start = head.find(_HEADER)
+    with path.open("rb") as file:
+        # A web page or an error message may quote the header, but holds no objects.
+        if start < 0 or not (_OBJECT.search(head, start) or _last_end(file) is not None):
+            return False
+    if start >= _HEADER_WITHIN:
+        raise Fault(
+            "pdf-malformed",
+            f"has {start:,} bytes of something else before the PDF begins",
+            f"tail -c +{start + 1} {{path}} > repaired.pdf",
+        )
+    return True
+
+
+def check_end(file: BinaryIO) -> None:
+    """Padding or junk may follow the last end marker. An object there begins a part that was never finished."""
+    end = _last_end(file)
+    if end is None or any(_OBJECT.search(chunk) for chunk in _chunks(file, end)):
+        raise Fault("pdf-truncated", "is cut short: the end of the PDF is missing")
+
+
+def has_hole(file: BinaryIO) -> bool:
+    end = _last_end(file)
+    return any(HOLE in chunk for chunk in _chunks(file, 0, end))
+
+
+def _last_end(file: BinaryIO) -> int | None:
+    stop, length = file.seek(0, os.SEEK_END), 1024  # nearly always in the last line, so begin with a short read
+    while stop > 0:
+        start = file.seek(max(0, stop - length))
+        found = file.read(stop - start + len(_END)).rfind(_END)
+        if found >= 0:
+            return start + found
+        stop, length = start, _CHUNK_BYTES
+    return None
+
+
+def _chunks(file: BinaryIO, start: int, stop: int | None = None) -> Iterator[bytes]:
+    """Pieces that overlap, so that nothing as short as a hole falls between two."""
+    if stop is None:
+        stop = file.seek(0, os.SEEK_END)
+    for offset in range(start, stop, _CHUNK_BYTES):
+        file.seek(offset)
+        yield file.read(min(_CHUNK_BYTES + len(HOLE), stop - offset))

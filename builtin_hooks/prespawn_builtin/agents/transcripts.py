@@ -78,19 +78,24 @@ def repair_codex(rows: Sequence[Json], modalities: Collection[str]) -> Repaired:
     counted: set[str] = set()
     total = 0
     for row in rows:
+        payload = _object(row, "payload")
         if row.get("type") == "response_item":
-            original = _object(row, "payload")
-            row, count = _strip_field(row, "payload", modalities)
-            if count:
-                counted.add(_codex_content(original))
+            (stripped,), count = strip_media([payload], modalities=modalities)
+            counted.update([_codex_content(payload)] if count else [])
             total += count
-        elif row.get("type") == "compacted" and (payload := _object(row, "payload")):
-            kept = {_codex_content(item): item for item in _objects(payload, "replacement_history")}
+        else:
+            stripped, count = _strip_field(payload, "replacement_history", modalities)
+            kept = {_codex_content(item): item for item in _objects(payload, "replacement_history") if count}
             total += strip_media([kept[content] for content in kept.keys() - counted], modalities=modalities).count
             counted.update(kept)
-            row = row | {"payload": _strip_field(payload, "replacement_history", modalities)[0]}
-        repaired.append(row)
+        repaired.append(_padded(row | {"payload": stripped}, like=row) if count else row)
     return repaired, total
+
+
+def _padded(row: Json, like: Json) -> Json:
+    """Codex indexes its transcript by byte offset, and adds no more turns to the index once the file has shrunk."""
+    old, new = (len(json.dumps(each, separators=(",", ":"))) for each in (like, row | {"padding": ""}))
+    return row | {"padding": " " * (old - new)} if old >= new else row
 
 
 def _codex_content(item: Json) -> str:
@@ -118,10 +123,12 @@ class _GeminiChat:
         return sum(self.in_messages.values()) + sum(only_in_calls)
 
     def repair(self, row: Json) -> Json:
-        if update := _object(row, "$set"):
-            return row | {"$set": self.repair(update)}
-        if messages := _objects(row, "messages"):
-            return row | {"messages": [self.repair(message) for message in messages]}
+        for key in ("$set", "$patch"):
+            if update := _object(row, key):
+                return row | {key: self.repair(update)}
+        for key in ("messages", "updates"):
+            if messages := _objects(row, key):
+                row = row | {key: [self.repair(message) for message in messages]}
         if calls := _objects(row, "toolCalls"):
             row = row | {"toolCalls": [self._strip(call, "result", self.in_calls) for call in calls]}
         self.answered.update(str(_object(part, "functionResponse").get("id", "")) for part in _objects(row, "content"))

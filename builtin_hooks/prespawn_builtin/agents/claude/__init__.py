@@ -1,0 +1,165 @@
+"""Claude Code."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from prespawn import Finished, Limits, Spent, ToolCall, ToolResult
+
+from ..client import Client
+from ..fields import Json, amount, prose, table, tables, text
+from ..hooked import actor_of, attached, output_of
+from ..tools import describe
+from .errors import Errors
+
+if TYPE_CHECKING:
+    from collections.abc import Collection, Iterator, Sequence
+    from pathlib import Path
+
+    from prespawn import Event, Launch
+
+    from ..invocation import Invocation
+
+
+class Claude(Client):
+    name = "claude"
+    programs = ("claude", "claude-code", "@anthropic-ai/claude-code")
+    warning_events = ("PostToolUse", "PostToolUseFailure", "PostToolBatch")
+    stream_markers = (b'"tool_use"', b'"tool_result"', b'"result"', b'"init"', b'"error"', b"API Error")
+    resizes_images = True
+    pages_pdfs = True
+    limits = Limits(pdf_bytes=100 * 1024**2)  # above this its Read tool will not even page a PDF
+
+    def __init__(self, addendum: str = "") -> None:
+        super().__init__(addendum)
+        self._errors = Errors()
+        self._marks_batches = False
+        self._settled: set[str | None] = set()  # calls of the open batches that have a result
+        self._spent = 0.0
+
+    def invocation(self, launch: Launch) -> Invocation:
+        from .invocation import ClaudeInvocation
+
+        return ClaudeInvocation(launch)
+
+    def lacks_addendum(self, *, resumed: bool) -> bool:
+        # A resumed session reuses the system prompt that it began with, whatever the flags say now.
+        return not self.transcript_has_addendum() if resumed else not self.addendum_in_prompt
+
+    def read_event(self, event: str, payload: Json) -> Iterator[Event]:
+        actor = actor_of(payload)
+        # PostToolBatch is older than prompt_id. Without it, the best sign that a turn is over is a result.
+        self._marks_batches |= event == "PostToolBatch" or "prompt_id" in payload
+        for happened in super().read_event(event, payload):
+            yield happened
+            if isinstance(happened, ToolResult):
+                self._settle(happened.call.id, actor)
+        if event == "PostToolBatch":
+            yield from self._close_batch(payload)
+        elif event == "UserPromptSubmit":
+            from ..mentions import sent_by_claude
+
+            self.turns.end("hooks")
+            yield from attached(sent_by_claude(text(payload.get("prompt")), text(payload.get("cwd"))), payload)
+
+    def answer_hook(self, payload: Json, denial: str | None) -> Json | None:
+        if denial is not None:
+            self._settle(text(payload.get("tool_use_id")), actor_of(payload))
+        return super().answer_hook(payload, denial)
+
+    def _settle(self, call_id: str | None, actor: str | None) -> None:
+        if self._marks_batches:
+            self._settled.add(call_id)
+        else:
+            self.turns.end("hooks", actor)
+
+    def _close_batch(self, payload: Json) -> Iterator[Event]:
+        """Report the calls that Claude Code refused by itself, such as an Edit of absent text: no other hook does."""
+        actor = actor_of(payload)
+        batch = self.turns.join("hooks", actor)
+        yield from self.turns.new_rounds()
+        for made in tables(payload.get("tool_calls")):
+            call = self.hook_call({**payload, **made, "tool_input": table(made, "tool_input")}, batch)
+            if call.id not in self._settled:
+                yield _result(call, output_of(made.get("tool_response")), failed=True)
+            self._settled.discard(call.id)
+        self.turns.end("hooks", actor)
+
+    @classmethod
+    def wrote(cls, record: Json) -> bool:
+        match record.get("type"):
+            case "result":
+                return "subtype" in record or "is_error" in record
+            case "system":
+                return "subtype" in record
+            case "assistant" | "user":
+                return "content" in table(record, "message")
+        return False
+
+    def read_stream(self, record: Json) -> Iterator[Event]:
+        match record.get("type"), record.get("subtype"):
+            case "assistant", _:
+                yield from self._errors.read_message(record)
+                yield from self._stream_calls(record)
+            case "user", _:
+                yield from self._stream_results(record)
+            case "system", "init":
+                if record.get("session_id") != self.session_id:
+                    self._spent = 0.0
+                yield from self.stream_started(record.get("session_id"))
+            case "system", "api_retry":
+                yield self._errors.read_retry(record)
+            case "result", _:
+                yield from self._stream_end(record)
+
+    def _stream_calls(self, record: Json) -> Iterator[Event]:
+        message = table(record, "message")
+        actor = actor_of(record) or text(record.get("parent_tool_use_id")) or None
+        for block in tables(message.get("content")):
+            if block.get("type") == "tool_use":
+                batch = self.turns.join("stream", actor, text(message.get("id")))
+                yield from self.turns.new_rounds()
+                tool, call_id = text(block.get("name")), text(block.get("id")) or None
+                yield self.open_call(describe(tool, table(block, "input"), id=call_id, actor=actor, batch=batch))
+
+    def _stream_results(self, record: Json) -> Iterator[ToolResult]:
+        for block in tables(table(record, "message").get("content")):
+            if block.get("type") == "tool_result":
+                call_id = text(block.get("tool_use_id"))
+                call = self.close_call(call_id) or ToolCall(tool="", id=call_id or None)
+                self.turns.end_unnamed("stream", call.actor)
+                yield _result(call, prose(block.get("content")), failed=block.get("is_error") is True)
+
+    def _stream_end(self, record: Json) -> Iterator[Event]:
+        self.session_id = text(record.get("session_id")) or self.session_id
+        if total := amount(record.get("total_cost_usd")):
+            # The total runs on through the results of one process, and starts again in the next.
+            yield Spent(total - self._spent if total >= self._spent else total)
+            self._spent = total
+        if record.get("subtype") == "error_max_turns" or record.get("terminal_reason") == "max_turns":
+            yield Finished(ok=False, out_of_rounds=True)
+        else:
+            yield from self._errors.read_result(record)
+
+    @classmethod
+    def repair(cls, rows: Sequence[Json], modalities: Collection[str]) -> tuple[list[Json | None], int] | None:
+        from ..transcripts import repair_claude
+
+        return repair_claude(rows, modalities)
+
+    @classmethod
+    def install(cls, root: Path, hook: Sequence[str], sidecars: Path) -> str:
+        from .hooks import PROJECT_SETTINGS
+
+        return PROJECT_SETTINGS.install(root, hook, sidecars)
+
+    @classmethod
+    def uninstall(cls, root: Path, sidecars: Path) -> str:
+        from .hooks import PROJECT_SETTINGS
+
+        return PROJECT_SETTINGS.uninstall(root, sidecars)
+
+
+def _result(call: ToolCall, output: str, *, failed: bool) -> ToolResult:
+    interrupted = failed and output.startswith(("[Request interrupted by user", "The user doesn't want to"))
+    return ToolResult(call=call, output=output, failed=failed, interrupted=interrupted)

@@ -1,0 +1,66 @@
+"""How Claude Code reports a provider's errors: as messages that it makes up, as retries, and in its result."""
+
+from collections.abc import Iterator
+
+from prespawn import ApiError, Dropped, Event, Finished
+
+from ..fields import Json, amount, http_status, prose, table, text, texts
+
+_REMOVED = "could not be processed and was removed"  # all that versions without `api_error` say
+
+
+class Errors:
+    def __init__(self) -> None:
+        self._last = ApiError(message="")  # the result repeats it, with less detail
+
+    def read_message(self, record: Json) -> Iterator[Event]:
+        message = table(record, "message")
+        flagged = record.get("error") or record.get("is_api_error_message") or record.get("isApiErrorMessage")
+        if not flagged and message.get("model") != "<synthetic>":
+            return
+        said = prose(message.get("content"))
+        if not flagged and not said.startswith("API Error"):
+            return
+        details = table(record, "api_error_params")
+        served = text(details.get("server_message"))
+        error = ApiError(
+            message=said if served in said else f"{said}\n{served}",
+            status=http_status(record.get("api_error_status")),
+            type=_code(record),
+            fatal=not record.get("parent_tool_use_id"),  # a sub-agent's error is only a failed call to its parent
+        )
+        if error.fatal:
+            self._last = error
+        if record.get("api_error") == "media_removed" or _REMOVED in said:
+            media = text(details.get("media")) or said
+            yield Dropped(modality="image" if "image" in media else "pdf", message=error.message)
+        else:
+            yield error
+
+    def read_retry(self, record: Json) -> ApiError:
+        delay = amount(record.get("retry_delay_ms"))
+        return ApiError(
+            message=f"API Error: {text(record.get('error')) or 'unknown'}; retrying",
+            status=http_status(record.get("error_status")),
+            type=_code(record),
+            retry_after=delay / 1000 if delay else None,
+            fatal=False,
+        )
+
+    def read_result(self, record: Json) -> Iterator[Event]:
+        said = text(record.get("result")) or "\n".join(texts(record.get("errors"))) or text(record.get("error"))
+        last, self._last = self._last, ApiError(message="")
+        repeats = bool(said) and said in (last.message, last.message.rpartition("\n")[0])
+        failed = repeats or record.get("is_error") is True or text(record.get("subtype")).startswith("error")
+        status = http_status(record.get("api_error_status"))
+        if repeats:
+            yield ApiError(message=last.message, status=status or last.status, type=last.type or _code(record))
+        elif failed and (said or status):
+            yield ApiError(message=said, status=status, type=_code(record))
+        yield Finished(ok=not failed)
+
+
+def _code(record: Json) -> str | None:
+    """The provider's own code if there is one, else Claude Code's name for the error."""
+    codes = texts([record.get(key) for key in ("api_error_type", "api_error", "error")])
+    return next((code for code in codes if code != "unknown"), None)

@@ -1,0 +1,195 @@
+"""Codex."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from typing import TYPE_CHECKING
+
+from prespawn import ApiError, Finished, ToolCall, ToolResult
+
+from ..client import Client
+from ..fields import Json, http_status, prose, table, tables, text
+from ..hooked import actor_of, output_of
+from ..tools import describe, looks_failed
+
+if TYPE_CHECKING:
+    from collections.abc import Collection, Iterator, Sequence
+    from pathlib import Path
+
+    from prespawn import Event, Launch
+
+    from ..invocation import Invocation
+    from .rollout import Rollout
+
+_TOOL_ITEMS = ("command_execution", "file_change", "mcp_tool_call")
+
+
+class Codex(Client):
+    """Its hooks give no exit code and no end of a turn, and its stream has neither their ids nor all of the calls.
+
+    So results come from the rollout, its transcript, which has all of that. The stream serves when there is none.
+    """
+
+    name = "codex"
+    programs = ("codex", "@openai/codex")
+    warning_events = ("PreToolUse", "PostToolUse")
+    stream_markers = (b'"thread.started"', b'"turn.', b'"error"', *(f'"{item}"'.encode() for item in _TOOL_ITEMS))
+    resizes_images = True
+
+    def __init__(self, addendum: str = "") -> None:
+        super().__init__(addendum)
+        self._rollouts: dict[str | None, Rollout] = {}  # by actor
+        self._streaming = False
+
+    def invocation(self, launch: Launch) -> Invocation:
+        from .invocation import CodexInvocation
+
+        return CodexInvocation(launch)
+
+    def read_event(self, event: str, payload: Json) -> Iterator[Event]:
+        actor, path = actor_of(payload), text(payload.get("transcript_path"))
+        yield from self._catch_up(actor)
+        if event in ("SessionStart", "SubagentStart") and path:
+            from .rollout import Rollout
+
+            self._rollouts[actor] = Rollout(path)
+        if event == "PostToolUse":
+            yield from self._after_tool(payload)
+            return
+        if isinstance(payload.get("tool_input"), str):  # a free-form tool
+            payload = {**payload, "tool_input": {"input": payload["tool_input"]}}
+        for happened in super().read_event(event, payload):
+            yield self.open_call(happened) if isinstance(happened, ToolCall) else happened
+
+    def answer_hook(self, payload: Json, denial: str | None) -> Json | None:
+        if denial is not None:
+            self.close_call(text(payload.get("tool_use_id")))
+            self._end_turn_without_rollout(actor_of(payload))
+        return super().answer_hook(payload, denial)
+
+    def _follows_rollout(self, actor: str | None) -> bool:
+        return actor in self._rollouts and self._rollouts[actor].has_calls
+
+    def _end_turn_without_rollout(self, actor: str | None) -> None:
+        if not self._follows_rollout(actor):
+            self.turns.end("hooks", actor)
+
+    def _catch_up(self, actor: str | None) -> Iterator[Event]:
+        for ending in self._rollouts[actor].read_on() if actor in self._rollouts else ():
+            if ending.ends_turn:
+                self.turns.end("hooks", actor)
+            if ending.failed is not None and (call := self.close_call(ending.call_id)):
+                yield ToolResult(call=call, output=ending.output, failed=ending.failed)
+
+    def _after_tool(self, payload: Json) -> Iterator[ToolResult]:
+        actor = actor_of(payload)
+        self._end_turn_without_rollout(actor)
+        call = self.hook_call({**payload, "tool_input": table(payload, "tool_input")})
+        output = output_of(payload.get("tool_response"))
+        if self._follows_rollout(actor):
+            if call.command is None and self.close_call(call.id or ""):
+                yield ToolResult(call=call, output=output)
+            return
+        self.close_call(call.id or "")
+        if call.command is None:
+            yield ToolResult(call=call, output=output)
+        elif actor or not self._streaming:
+            yield ToolResult(call=call, output=output, failed=looks_failed(output))
+
+    @classmethod
+    def wrote(cls, record: Json) -> bool:
+        kind = text(record.get("type"))
+        bare_error = kind == "error" and record.keys() == {"type", "message"}
+        return bare_error or kind.startswith(("thread.", "turn.", "item."))
+
+    def read_stream(self, record: Json) -> Iterator[Event]:
+        self._streaming = True
+        item = table(record, "item")
+        match record.get("type"):
+            case "thread.started":
+                yield from self.stream_started(record.get("thread_id"))
+            case "item.started" | "item.completed" if item.get("type") in _TOOL_ITEMS:
+                yield from self._stream_item(item, completed=record["type"] == "item.completed")
+            case "item.completed" if item.get("type") == "error":
+                yield _error(item, fatal=False)
+            case "error":
+                yield _error(record, fatal=not text(record.get("message")).startswith("Reconnecting"))
+            case "turn.failed":
+                yield _error(table(record, "error") or {"message": record.get("error")}, fatal=True)
+                yield Finished(ok=False)
+            case "turn.completed":
+                yield Finished(ok=True)
+
+    def _stream_item(self, item: Json, *, completed: bool) -> Iterator[Event]:
+        item_id = text(item.get("id"))
+        call = self.close_call(item_id)
+        if call is None:
+            call = _item_call(item, self.turns.current("hooks") if self.gated else self.turns.join("stream"))
+            yield from self.turns.new_rounds()
+            yield call
+        if not completed:
+            self.open_call(call)
+            return
+        self.turns.end("stream")
+        if not self.gated or (call.command is not None and not self._follows_rollout(None)):
+            output = text(item.get("aggregated_output")) or text(table(item, "error").get("message"))
+            yield ToolResult(
+                call=call,
+                output=output or prose(table(item, "result").get("content")),
+                failed=bool(item.get("exit_code")) or item.get("status") in ("failed", "declined"),
+            )
+
+    @classmethod
+    def repair(cls, rows: Sequence[Json], modalities: Collection[str]) -> tuple[list[Json | None], int] | None:
+        from ..transcripts import repair_codex
+
+        return repair_codex(rows, modalities)
+
+    @classmethod
+    def install(cls, root: Path, hook: Sequence[str], sidecars: Path) -> str:
+        from .hooks import PROJECT_SETTINGS
+
+        return PROJECT_SETTINGS.install(root, hook, sidecars)
+
+    @classmethod
+    def uninstall(cls, root: Path, sidecars: Path) -> str:
+        from .hooks import PROJECT_SETTINGS
+
+        return PROJECT_SETTINGS.uninstall(root, sidecars)
+
+
+def _item_call(item: Json, batch: str) -> ToolCall:
+    item_id = text(item.get("id")) or None
+    if item["type"] == "command_execution":
+        return describe("Bash", {"command": _script(text(item.get("command")))}, id=item_id, batch=batch)
+    if item["type"] == "file_change":
+        paths = [change.get("path") for change in tables(item.get("changes"))]
+        return describe("apply_patch", {"paths": paths}, id=item_id, batch=batch)
+    tool = f"mcp__{text(item.get('server'))}__{text(item.get('tool'))}"
+    return describe(tool, table(item, "arguments"), id=item_id, batch=batch)
+
+
+def _script(command: str) -> str:
+    """What the model wrote, out of the `bash -lc '...'` in which the stream shows it."""
+    shell = re.match(r"\S*sh -l?c ", command)
+    if not shell:
+        return command
+    quoted = command[shell.end() :]
+    if quoted.count("'") == 2 and quoted[0] == quoted[-1] == "'":  # the usual case; shlex is slow
+        return quoted[1:-1]
+    try:
+        return " ".join(shlex.split(quoted))
+    except ValueError:
+        return command
+
+
+def _error(error: Json, *, fatal: bool) -> ApiError:
+    message = text(error.get("message"))
+    status = re.search(r"(?:unexpected|last) status:? (\d{3})\b", message)
+    return ApiError(
+        message=message,
+        status=http_status(status[1]) if status else None,
+        type=text(error.get("code")) or None,
+        fatal=fatal,
+    )

@@ -1,0 +1,179 @@
+"""Gemini CLI."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from prespawn import ApiError, Finished, ToolCall, ToolResult
+
+from ..client import Client
+from ..fields import Json, http_status, prose, table, text
+from ..hooked import attached
+from ..tools import describe, looks_failed
+
+if TYPE_CHECKING:
+    from collections.abc import Collection, Iterable, Iterator, Sequence
+    from pathlib import Path
+
+    from prespawn import Arming, Event, Launch
+
+    from ..invocation import Invocation
+    from .home import MirroredHome
+
+# A key by which each type of record in the stream is known to be Gemini's.
+_OWN_KEYS = {
+    "init": "model",
+    "message": "role",
+    "tool_use": "tool_name",
+    "tool_result": "tool_id",
+    "error": "severity",
+    "result": "status",
+}
+# Calls that fail like this are refused before any hook is asked.
+_UNHOOKED_ERRORS = ("invalid_tool_params", "tool_not_registered")
+_SHELL_TRAILER = r"(?m)^(?:</?untrusted_context>|(?:Exit Code|Signal|Process Group PGID|Background PIDs): .*)$\n?"
+
+
+class Gemini(Client):
+    """Its hooks give no call ids, so each result comes from one source: the hooks if they run, else the stream."""
+
+    name = "gemini"
+    programs = ("gemini", "gemini-cli", "@google/gemini-cli")
+    before_tool = "BeforeTool"
+    warning_events = ("AfterTool",)
+    stream_markers = (b'"tool_use"', b'"tool_result"', b'"result"', b'"init"', b'"error"')
+
+    def __init__(self, addendum: str = "") -> None:
+        super().__init__(addendum)
+        self._home: MirroredHome | None = None
+        self._delegations = 0  # so far
+        self._open_delegations = 0
+        self._delegate_speaks = False
+
+    def invocation(self, launch: Launch) -> Invocation:
+        from .invocation import GeminiInvocation
+
+        return GeminiInvocation(launch)
+
+    def arm(self, launch: Launch, arming: Arming) -> Launch:
+        from .invocation import GeminiInvocation
+
+        self._home = GeminiInvocation(launch).mirror(arming)
+        return super().arm(launch, arming)
+
+    def disarm(self) -> None:
+        if self._home:
+            self.transcript_path = self.transcript_path and self.transcript_path.resolve()  # out of the mirror
+            self._home.dissolve()
+
+    def lacks_addendum(self, *, resumed: bool) -> bool:
+        return not self.addendum_in_prompt  # a resumed session forgets what hooks have told it
+
+    def read_hook(self, payload: Json) -> Iterable[Event]:
+        # Events name no sub-agent. Once the model is asked while a delegation is open, all until its end is one's.
+        if self._open_delegations and self.event_name(payload) == "BeforeModel":
+            self._delegate_speaks = True
+        if self._delegate_speaks and payload.get("tool_name") != "invoke_agent":
+            payload = {**payload, "agent_id": f"sub-agent-{self._delegations}"}
+        return super().read_hook(payload)
+
+    def read_event(self, event: str, payload: Json) -> Iterator[Event]:
+        yield from super().read_event(event, payload)
+        if event == "BeforeModel":
+            self.turns.end("hooks", payload.get("agent_id"))
+            if not self._delegate_speaks:
+                self.reported_model = text(table(payload, "llm_request").get("model")) or self.reported_model
+        elif event == "AfterTool":
+            yield _hook_result(self.hook_call(payload), table(payload, "tool_response"))
+        elif event == "BeforeAgent":
+            from ..mentions import inlined_by_gemini
+
+            yield from attached(inlined_by_gemini(text(payload.get("prompt"))), payload)
+
+    def answer_hook(self, payload: Json, denial: str | None) -> Json | None:
+        if payload.get("tool_name") == "invoke_agent" and denial is None:
+            begins = self.event_name(payload) == self.before_tool
+            self._delegations += begins
+            self._open_delegations = max(0, self._open_delegations + (1 if begins else -1))
+            self._delegate_speaks &= self._open_delegations > 0
+        return super().answer_hook(payload, denial)
+
+    def refusal(self, event: str, reason: str) -> Json:
+        return {"decision": "deny", "reason": reason}
+
+    @classmethod
+    def wrote(cls, record: Json) -> bool:
+        kind = text(record.get("type"))
+        return (kind in _OWN_KEYS and _OWN_KEYS[kind] in record) or _is_summary(record)
+
+    def read_stream(self, record: Json) -> Iterator[Event]:
+        match record.get("type"):
+            case "init":
+                yield from self.stream_started(record.get("session_id"))
+            case "tool_use":
+                tool, call_id = text(record.get("tool_name")), text(record.get("tool_id")) or None
+                call = describe(tool, table(record, "parameters"), id=call_id, batch=self.turns.join("stream"))
+                yield from self.turns.new_rounds()
+                yield self.open_call(call)
+            case "tool_result":
+                self.turns.end("stream")
+                call = self.close_call(text(record.get("tool_id"))) or ToolCall(tool="")
+                if not self.gated or table(record, "error").get("type") in _UNHOOKED_ERRORS:
+                    yield _stream_result(call, record)
+            case "error":
+                yield ApiError(message=text(record.get("message")), fatal=record.get("severity") == "error")
+            case kind if kind == "result" or _is_summary(record):
+                yield from _ending(record)
+
+    @classmethod
+    def repair(cls, rows: Sequence[Json], modalities: Collection[str]) -> tuple[list[Json | None], int] | None:
+        from ..transcripts import repair_gemini
+
+        return repair_gemini(rows, modalities)
+
+    @classmethod
+    def install(cls, root: Path, hook: Sequence[str], sidecars: Path) -> str:
+        from .hooks import PROJECT_SETTINGS
+
+        return PROJECT_SETTINGS.install(root, hook, sidecars)
+
+    @classmethod
+    def uninstall(cls, root: Path, sidecars: Path) -> str:
+        from .hooks import PROJECT_SETTINGS
+
+        return PROJECT_SETTINGS.uninstall(root, sidecars)
+
+
+def _is_summary(record: Json) -> bool:
+    """Whether this is the one object of `--output-format json`."""
+    return "type" not in record and "session_id" in record and ("stats" in record or bool(table(record, "error")))
+
+
+def _hook_result(call: ToolCall, response: Json) -> ToolResult:
+    error = text(table(response, "error").get("message"))
+    output = prose(response.get("llmContent"))
+    if call.command is None:
+        return ToolResult(call=call, output=error or output, failed=bool(error))
+    return ToolResult(
+        call=call,
+        output=re.sub(_SHELL_TRAILER, "", output).removeprefix("Output: ").removeprefix("(empty)").strip() or error,
+        failed=bool(error or re.search(r"(?m)^(Exit Code|Signal): (?!0$|\(none\))", output[-200:])),
+        interrupted="Command was cancelled by user" in output[:100],
+    )
+
+
+def _stream_result(call: ToolCall, record: Json) -> ToolResult:
+    output = text(table(record, "error").get("message")) or text(record.get("output"))
+    failed = record.get("status") == "error" or (call.command is not None and looks_failed(output))
+    return ToolResult(call=call, output=output, failed=failed)
+
+
+def _ending(record: Json) -> Iterator[Event]:
+    error = table(record, "error")
+    kind = text(error.get("type"))
+    out_of_rounds = kind == "FatalTurnLimitedError"
+    if error and not out_of_rounds:
+        status = http_status(error.get("code"))
+        yield ApiError(message=text(error.get("message")), status=status, type=kind.removeprefix("Error") or None)
+    yield Finished(ok=not error and record.get("status") != "error", out_of_rounds=out_of_rounds)

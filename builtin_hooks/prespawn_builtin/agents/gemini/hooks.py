@@ -1,0 +1,31 @@
+"""The hooks that Gemini CLI is given, for one run or for good."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..fields import Json
+from ..settings import HOOK_SECONDS, ProjectSettings, hook_groups, write_files
+
+EXTENSION = "prespawn"
+
+_OPTIONS: Json = {"name": "prespawn", "timeout": HOOK_SECONDS * 1000}
+_GUARDING = dict.fromkeys(("SessionStart", "BeforeAgent", "BeforeTool"), _OPTIONS)
+
+PROJECT_SETTINGS = ProjectSettings(
+    agent="gemini",
+    file=".gemini/settings.json",
+    events=_GUARDING,
+    readable_folders=("context", "includeDirectories"),
+    next_step="Gemini CLI runs it only in a folder that you have trusted, or with GEMINI_CLI_TRUST_WORKSPACE=true; "
+    "--skip-trust is not enough.",
+)
+
+
+def write_extension(extensions: Path, gate: Sequence[str], addendum: str) -> None:
+    """An extension adds hooks and instructions without a change to any setting, and needs no trusted folder."""
+    events = _GUARDING | dict.fromkeys(("BeforeModel", "AfterTool"), _OPTIONS)
+    files: dict[str, str | Json] = {
+        "gemini-extension.json": {"name": EXTENSION, "version": "1.0.0"},
+        "hooks/hooks.json": {"hooks": hook_groups(gate, events)},
+    }
+    write_files(extensions / EXTENSION, files | ({"GEMINI.md": addendum} if addendum else {}))

@@ -1,0 +1,93 @@
+"""A command that starts Gemini CLI."""
+
+import glob
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from prespawn import Arming, Candidate, Launch
+
+from ..arguments import Grammar
+from ..fields import Json, table, text, texts
+from ..invocation import Invocation, is_on, newest
+from ..mentions import sent_by_gemini
+from ..settings import merged, read_settings, write_files
+from .home import MirroredHome
+from .hooks import EXTENSION, write_extension
+
+_PROMPTS = ("--prompt", "--prompt-interactive")
+_SESSION_OPTIONS = ("--resume", "--session-id", "--session-file")
+
+
+class GeminiInvocation(Invocation):
+    grammar = Grammar(
+        valued="-m|--model -p|--prompt -i|--prompt-interactive --approval-mode --policy --admin-policy "
+        "--allowed-mcp-server-names --allowed-tools -e|--extensions --session-file --session-id --delete-session "
+        "--include-directories -o|--output-format",
+        optional="-r|--resume -w|--worktree",
+        flags="-s|--sandbox --experimental-acp|--acp",
+    )
+
+    @property
+    def _gemini_home(self) -> Path:
+        return self.folder("GEMINI_CLI_HOME", self.home)
+
+    @cached_property
+    def _settings(self) -> Json:
+        return merged(*(read_settings(base / ".gemini/settings.json") for base in (self._gemini_home, self.launch.cwd)))
+
+    def model(self, name: str | None) -> Candidate:
+        name = name or self.arguments.value("--model") or self.env.get("GEMINI_MODEL")
+        name = name or text(table(self._settings, "model").get("name")) or "auto"
+        login = table(self._settings, "security", "auth").get("selectedType")
+        vertex = login == "vertex-ai" if login else is_on(self.env.get("GOOGLE_GENAI_USE_VERTEXAI"))
+        base_url = self.env.get("GOOGLE_VERTEX_BASE_URL" if vertex else "GOOGLE_GEMINI_BASE_URL", "")
+        if name in ("auto", "pro", "flash", "flash-lite") and not base_url:
+            name = f"gemini-{name}"  # the version depends on the account
+        return Candidate(name=name, provider="vertex" if vertex else None, base_url=base_url)
+
+    def prompt(self) -> str:
+        return "\n".join([*texts([self.arguments.value(option) for option in _PROMPTS]), *self.arguments.operands()])
+
+    def attachments(self) -> Sequence[str]:
+        return sent_by_gemini(f"{self.piped_text}\n{self.prompt()}", str(self.launch.cwd))
+
+    def interactive(self) -> bool:
+        return not self.arguments.has("--prompt", "--acp")
+
+    def _sandboxed(self) -> bool:
+        flagged = self.arguments.has("--sandbox") and (self.arguments.value("--sandbox") or True)
+        setting = table(self._settings, "tools").get("sandbox")
+        chosen = self.env.get("GEMINI_SANDBOX") or flagged or (table(setting).get("enabled", setting))
+        return bool(chosen) and str(chosen).lower() not in ("0", "false") and not self.arguments.has("--no-sandbox")
+
+    def obstacle(self) -> str | None:
+        if self._sandboxed():
+            return "Gemini CLI's sandbox cannot reach the gate"
+        hooks = table(self._settings, "hooksConfig")
+        if hooks.get("enabled") is False or "prespawn" in texts(hooks.get("disabled")):
+            return "hooksConfig turns the hook off in Gemini CLI's settings"
+        return None
+
+    def mirror(self, arming: Arming) -> MirroredHome:
+        return MirroredHome(self._gemini_home, arming.folder / "gemini-home")
+
+    def armed(self, arming: Arming, addendum: str) -> Launch:
+        words = ["--include-directories", str(arming.sidecars)]
+        if self._sandboxed():  # the mirror's links would dangle in there, and the user would be logged out
+            instructions = write_files(arming.folder / "instructions", {"GEMINI.md": addendum})
+            return self.with_arguments(self.arguments.adding([*words, "--include-directories", str(instructions)]))
+        mirror = self.mirror(arming)
+        mirror.build()
+        write_extension(mirror.extensions, arming.gate, addendum)
+        if self.arguments.has("--extensions"):  # which turns off all that it doesn't name
+            words += ["--extensions", EXTENSION]
+        return self.with_arguments(self.arguments.adding(words), GEMINI_CLI_HOME=str(mirror.path))
+
+    def transcript(self, session_id: str) -> Path | None:
+        return newest(self._gemini_home, f".gemini/tmp/*/chats/session-*-{glob.escape(session_id[:8])}.json*")
+
+    def resumed(self, session_id: str, prompt: str) -> Launch | None:
+        says = "--prompt-interactive" if self.arguments.has("--prompt-interactive") else "--prompt"
+        options = self.arguments.options_without(*_PROMPTS, *_SESSION_OPTIONS)
+        return self.going_on([*options, "--resume", session_id, f"{says}={prompt}"])

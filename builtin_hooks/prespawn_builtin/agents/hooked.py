@@ -1,0 +1,135 @@
+"""Claude Code's hook protocol, which the other clients have copied with small changes."""
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import ClassVar
+
+from prespawn import Agent, Event, Started, ToolCall, ToolResult
+
+from .fields import Json, prose, table, text
+from .tools import describe
+from .turns import Turns
+
+_BEFORE_TOOL = ("PreToolUse", "BeforeTool", "tool.execute.before")
+
+
+class HookedAgent(Agent):
+    """Reads and answers the events that all clients share. A subclass adds its own in `read_event`."""
+
+    before_tool: ClassVar[str] = "PreToolUse"
+    warning_events: ClassVar[tuple[str, ...]] = ("PostToolUse", "PostToolUseFailure")  # their replies reach the model
+
+    def __init__(self, addendum: str = "") -> None:
+        super().__init__(addendum)
+        self.turns = Turns()
+        self.gated = False  # a hook event has arrived
+        self.addendum_in_prompt = False  # the main agent gets it without the help of a hook
+        self.session_id: str | None = None
+        self.transcript_path: Path | None = None
+
+    def event_name(self, payload: Json) -> str:
+        return text(payload.get("hook_event_name"))
+
+    def read_hook(self, payload: Json) -> Iterable[Event]:
+        event = self.event_name(payload)
+        if not event:
+            raise ValueError("the event has no hook_event_name")
+        if event in _BEFORE_TOOL and event != self.before_tool:
+            raise ValueError(f"{event} is another agent's event: {self.name} sends {self.before_tool}")
+        self.gated = True
+        if not actor_of(payload):
+            self.reported_model = text(payload.get("model")) or self.reported_model
+            self.session_id = text(payload.get("session_id")) or self.session_id
+            if path := text(payload.get("transcript_path")):
+                self.transcript_path = Path(path)
+        return list(self.read_event(event, payload))
+
+    def read_event(self, event: str, payload: Json) -> Iterator[Event]:
+        if event == "SessionStart":
+            yield Started(session_id=self.session_id)
+        elif event == self.before_tool:
+            call = self.hook_call(payload, self.turns.join("hooks", actor_of(payload), text(payload.get("turn"))))
+            yield from self.turns.new_rounds()
+            yield call
+        elif event in ("PostToolUse", "PostToolUseFailure"):
+            yield ToolResult(
+                call=self.hook_call(payload),
+                output=text(payload.get("error")) or output_of(payload.get("tool_response")),
+                failed=event == "PostToolUseFailure",
+                interrupted=bool(payload.get("is_interrupt") or table(payload, "tool_response").get("interrupted")),
+            )
+
+    def hook_call(self, payload: Json, batch: str | None = None) -> ToolCall:
+        tool, arguments = text(payload.get("tool_name")), payload.get("tool_input")
+        if not tool:
+            raise ValueError("the event has no tool_name")
+        if not isinstance(arguments, dict):
+            raise ValueError(f"the tool_input of {tool} is not an object")
+        actor = actor_of(payload)
+        return describe(
+            tool,
+            arguments,
+            cwd=text(payload.get("cwd")) or None,
+            id=text(payload.get("tool_use_id")) or None,
+            actor=actor,
+            batch=batch or self.turns.current("hooks", actor),
+        )
+
+    def stream_started(self, session_id: object) -> Iterator[Started]:
+        self.session_id = text(session_id) or self.session_id
+        if not self.gated:
+            yield Started(session_id=self.session_id)
+
+    def answer_hook(self, payload: Json, denial: str | None) -> Json | None:
+        event = self.event_name(payload)
+        if denial is not None:
+            return self.refusal(event, "\n\n".join([denial, *self._take_warnings()]))
+        context = "\n\n".join(self._take_warnings()) if event in self.warning_events else self._addendum_for(payload)
+        return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": context}} if context else None
+
+    def refusal(self, event: str, reason: str) -> Json:
+        if event != self.before_tool:
+            return {"decision": "block", "reason": reason}
+        decision = {"hookEventName": event, "permissionDecision": "deny", "permissionDecisionReason": reason}
+        return {"hookSpecificOutput": decision}
+
+    def _take_warnings(self) -> list[str]:
+        taken = self.warnings.copy()
+        self.warnings.clear()
+        return taken
+
+    def _addendum_for(self, payload: Json) -> str:
+        event = self.event_name(payload)
+        if event == "SessionStart" and self.addendum:
+            return self.addendum if self.lacks_addendum(resumed=payload.get("source") == "resume") else ""
+        return self.addendum if event == "SubagentStart" else ""
+
+    def lacks_addendum(self, *, resumed: bool) -> bool:
+        """Whether the main agent must be told at the start of a session. A resumed one may have been told before."""
+        return not self.addendum_in_prompt and not (resumed and self.transcript_has_addendum())
+
+    def transcript_has_addendum(self) -> bool:
+        if self.transcript_path is None:
+            return False
+        written = json.dumps(self.addendum.strip(), ensure_ascii=False)[1:-1].encode(errors="replace")
+        try:
+            with self.transcript_path.open("rb") as rows:
+                return any(written in row for row in rows)
+        except (OSError, ValueError):
+            return False
+
+
+def actor_of(event: Json) -> str | None:
+    return text(event.get("agent_id")) or None
+
+
+def attached(files: tuple[str, ...], event: Json) -> Iterator[ToolCall]:
+    """The call that stands for the files that go out with a prompt."""
+    if files:
+        yield ToolCall(tool="@mention", reads=files, cwd=text(event.get("cwd")) or None, attached=True)
+
+
+def output_of(response: object) -> str:
+    streams = table(response)
+    return prose(response) or prose([streams.get(key) for key in ("stdout", "stderr", "output", "content")])

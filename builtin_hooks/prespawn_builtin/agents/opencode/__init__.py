@@ -1,0 +1,94 @@
+"""OpenCode. It has no command hooks: plugin.js forwards its plugin events to the gate."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from prespawn import ApiError, Finished, Spent, ToolCall, ToolResult
+
+from ..client import Client
+from ..fields import Json, amount, http_status, prose, table, text, texts
+from ..hooked import attached
+from ..tools import describe, local_path
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from prespawn import Event, Launch
+
+    from ..invocation import Invocation
+
+
+class OpenCode(Client):
+    name = "opencode"
+    programs = ("opencode", ".opencode", "opencode-ai")
+    before_tool = "tool.execute.before"
+    warning_events = ("tool.execute.after",)
+    stream_markers = (b'"tool_use"', b'"step_finish"', b'"error"')
+    resizes_images = True
+
+    def invocation(self, launch: Launch) -> Invocation:
+        from .invocation import OpenCodeInvocation
+
+        return OpenCodeInvocation(launch)
+
+    def read_event(self, event: str, payload: Json) -> Iterator[Event]:
+        given, output = table(payload, "input"), table(payload, "output")
+        payload = {
+            **payload,
+            "tool_name": given.get("tool"),
+            "tool_input": output.get("args", given.get("args")),
+            "tool_use_id": given.get("callID"),
+        }
+        yield from super().read_event(event, payload)
+        if event in ("tool.execute.after", "tool.execute.error"):
+            yield _result(self.hook_call({**payload, "tool_input": table(payload, "tool_input")}), output)
+        elif event == "chat.message":
+            yield from attached(tuple(filter(None, map(local_path, texts(payload.get("files"))))), payload)
+
+    @classmethod
+    def wrote(cls, record: Json) -> bool:
+        return ("type" in record and "sessionID" in record) or {"name", "data"} <= table(record, "error").keys()
+
+    def read_stream(self, record: Json) -> Iterator[Event]:
+        part = table(record, "part")
+        match record.get("type"):
+            case "tool_use":
+                state, batch = table(part, "state"), self.turns.join("stream", name=text(part.get("messageID")))
+                call_id = text(part.get("callID")) or None
+                call = describe(text(part.get("tool")), table(state, "input"), id=call_id, batch=batch)
+                yield from self.turns.new_rounds()
+                yield call
+                yield _result(call, state)
+            case "step_finish":
+                self.turns.end("stream")
+                if cost := amount(part.get("cost")):
+                    yield Spent(cost)
+                if part.get("reason") == "stop":
+                    yield Finished(ok=True)
+            case "error":
+                yield _error(table(record, "error"))
+                yield Finished(ok=False)
+
+
+def _result(call: ToolCall, state: Json) -> ToolResult:
+    error, details = text(state.get("error")), table(state, "metadata")
+    output = error or text(state.get("output")) or prose(state.get("content"))
+    return ToolResult(
+        call=call,
+        output="" if output == "(no output)" else output,
+        failed=bool(error or details.get("exit") or call.tool == "invalid"),  # it redirects malformed calls there
+        interrupted=bool(details.get("interrupted")) or error == "Tool execution aborted",
+    )
+
+
+def _error(error: Json) -> ApiError:
+    data = table(error, "data")
+    message = text(data.get("message")) or text(error.get("message")) or text(error.get("name"))
+    body = text(data.get("responseBody"))
+    return ApiError(
+        message=message if body in message else f"{message}\n{body}",
+        status=http_status(data.get("statusCode")),
+        type=text(error.get("name")) or None,
+        retry_after=amount(table(data, "responseHeaders").get("retry-after")),
+    )

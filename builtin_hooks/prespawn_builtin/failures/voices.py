@@ -1,0 +1,145 @@
+"""Tells a model provider's voice from all else that fails in a log: tests, databases, other services, quotations.
+
+The patterns are compiled when first used, since a successful run needs hardly any of them.
+"""
+
+import re
+
+from prespawn_builtin.failures.entries import Entry
+
+_LONGEST = 8000  # characters of an entry in which its speaker must show
+
+# Every error below has one of these, and most lines of a log have none.
+_TROUBLE = (
+    r"error|exception|fail|fatal|limit|quota|status|invalid|too l|not |n't|n’t|no |exceed|max|auth|api|pdf|image"
+    r"|token|timed out|out of|demand|overloaded|exhausted|disconnected"
+)
+
+# How clients and SDKs introduce a provider's error. The error is the rest of the entry, from the start of that line.
+_INTRODUCTIONS = r"""(?x)
+    \bAPI\ [Ee]rror \s? [:(\d]                                                   # Claude Code, Gemini CLI, Qwen Code
+  | \bError\ code:\ [45]\d\d                                                     # OpenAI's Python SDK and its kin
+  | \b(?:openai|anthropic|litellm|groq|cohere|mistralai|ollama|together|google\.genai|pydantic_ai)
+        \.[\w.]{0,60}(?:Error|Exception|Timeout)\b[:(]
+  | \bAI_\w{1,40}Error\b | \bProvider(?:ModelNotFound|Auth)Error\b               # Vercel's AI SDK, OpenCode
+  | \bAPI(?:Connection|ConnectionTimeout|Timeout|Status)Error:
+  | \[(?:GoogleGenerativeAI\ |VertexAI\.\w{1,20})Error\] | \b(?:Terminal|Retryable)QuotaError:
+  | \bFatal(?:TurnLimited|Authentication)Error\b
+  | \bwhen\ calling\ the\ (?:Converse|InvokeModel)                               # Bedrock
+  | \b(?:ERROR|error):\ unexpected\ status\ [45]\d\d                             # Codex
+  | \bexceeded\ retry\ limit,\ last\ status | \bstream\ disconnected\ before\ completion
+"""
+
+# Sentences that clients print in place of a provider's error.
+_CLIENT_SENTENCES = r"""
+    (?:Prompt\ is\ too\ long | Credit\ balance\ is\ too\ low | Request\ too\ large | Request\ timed\ out
+      | (?:PDF|Image\ was)\ too\ large | PDF\ is\ password\ protected | The\ PDF\ file\ was\ not\ valid
+      | (?:Invalid|Missing)\ API\ key(?=\ ·) | Not\ logged\ in(?=\ ·) | OAuth\ token\ (?:revoked|has\ expired)
+      | Claude\ (?:AI\ )?usage\ limit\ reached | (?:5-hour|Weekly|Session|Opus\ weekly)\ limit\ reached
+      | You.ve\ hit\ your\ (?:\w{1,12}\ )?limit | You.re\ out\ of\ extra\ usage
+      | There.s\ an\ issue\ with\ the\ selected\ model | Reached\ max\ (?:session\ )?turns | Please\ set\ an\ Auth\ method
+    ) (?= \s?(?:$|[·∙|.(]|for\ this\ session|in\ your) )
+"""
+
+# Codes and wordings that only model providers use.
+_OWN_WORDS = r"""(?xi)
+    \b(?:invalid_request|overloaded|rate_limit|authentication|permission|not_found|billing|api)_error\\{0,9}["']
+  | \b(?:insufficient_quota|context_length_exceeded|model_not_found|invalid_api_key|request_too_large)\\{0,9}["')]
+  | \\?"status\\{0,9}":\s?\\{0,9}"(?:RESOURCE_EXHAUSTED|INVALID_ARGUMENT|UNAVAILABLE)
+  | \b[45]\d\d\ \{"(?:error":\s?\{"message"|type":\s?"error") | "session_id":\ "[\w-]{1,60}",\ "error":\ \{
+  | 400\ unsupported\ mime\ type | the\ document\ has\ no\ pages | resource\ has\ been\ exhausted | the\ input\ token\ count
+  | could\ not\ process\ (?-i:PDF) | the\ PDF\ specified | not\ a\ multimodal\ model | no\ endpoints\ found
+  | model\ does(?:\ not|n't)\ support\ (?:image|vision) | unknown\ variant\ .image_url | image_url\ is\ only\ supported
+  | maximum\ context\ length | (?:exceeds|room\ in)\ the\ (?:model's\ )?context | prompt\ is\ too\ long | available\ context\ size
+  | credit\ balance\ is\ too\ low | exceeded\ your\ current\ quota | incorrect\ api\ key\ provided | invalid\ x-api-key
+  | invalid\ image\ in\ your\ last\ message | currently\ experiencing\ high\ demand | model\ is\ overloaded
+"""
+
+# A provider, its address or its SDK, named in an error or in the frames that led to it.
+_PROVIDERS = r"""(?xi)
+    (?<![\w/.-]) (?:anthropic|openai|gemini|openrouter|ollama|bedrock|deepseek|groq|mistral|litellm|vllm|llm)
+        (?:exception|error|\b(?![/.-]\w))
+  | \bmodel\ (?:provider|error|request|call) | \bprovider\ (?:returned|error) | \berror\ from\ provider
+  | context\ window | tokens\ per\ min
+  | \b(?:api\.(?:anthropic|openai|groq|deepseek|mistral|x|z|together)|openai\.azure|openrouter)\.(?:com|ai|xyz)
+  | (?:generativelanguage|aiplatform|cloudcode-pa)\.googleapis | bedrock-runtime | :11434\b | port=11434
+  | /chat/completions | /v1/(?:messages|responses) | generateContent
+  | (?:site-packages|node_modules)[/\\]
+        (?:openai|anthropic|@anthropic-ai[/\\]sdk|litellm|ollama|groq|@ai-sdk|@?google[/\\](?:genai|generative))
+"""
+_ERROR_LABEL = r"""(?xi)
+    (?:error|exception|failed|failure|fatal) (?: \s?[:(\]"'=-] | \ (?:[45]\d\d|occurred|with|code)\b )
+  | ^\W{0,9}(?:error|failed)\b | \b(?-i:ERROR|FATAL)\b | status(?:\ code)?:?\ [45]\d\d
+"""
+_RAISED_BY_SDK = (
+    r"^\s*(?:BadRequest|RateLimit|Authentication|PermissionDenied|NotFound|InternalServer|API)Error: [45]\d\d "
+)
+
+# What stands before an error that is only being talked about, or that some other service gave.
+_NOT_SPOKEN = r"""(?x)
+    (?i: \bassert | \bexpect(?:ed)?\b | \bmock | \braises?\b | \bexcept\b | \btest_\w | \.(?:test|spec)\.
+       | \b(?:github|gitlab|docker|npm|pypi|pip|stripe|slack|jira|notion|twilio|telegram|discord|kubernetes|mcp)\b )
+  | ^\s*(?:E\ {2,} | FAILED\ | PASSED\ | [+>#✓✔] | -\ | \*\ | // | Received: | ok\ \d | \d+\s*[:|→\t])
+  | "(?:tool_\w+|output|aggregated_output|content|text|stdout|command|response)"   # in some unknown agent's events
+  | ^\S{1,200}\.\w{1,4}:\d+:                          # a line of grep's output
+  | (?:`|(?<![:\[{,\\])(?<![:,]\ )["'])\[?$           # an opening quote, unless of a value in a JSON log
+"""
+_OWN_BUG = (
+    r"(?:Assertion|Import|ModuleNotFound|Attribute|Name|Syntax|Reference)Error|^FAILED |pip install|satisfies the req"
+)
+_PROSE = r"(?:[A-Za-z']{1,20},? ){4}$"
+
+
+def provider_error(entry: Entry) -> str | None:
+    """The part of `entry` that is a model provider's error, if there is evidence that one spoke."""
+    text = entry.text[:_LONGEST]
+    if not re.search(_TROUBLE, text.lower()):
+        return None
+    if found := re.search(_INTRODUCTIONS, text) or re.search(_sentence_at(r"^\W{0,9}"), text, re.MULTILINE):
+        start = text.rfind("\n", 0, found.start()) + 1
+        return entry.text[start:] if _is_spoken(text[start : found.start()]) else None
+
+    text = re.sub(r"\n\s*", " ", text)
+    if found := re.search(_OWN_WORDS, text) or re.search(_RAISED_BY_SDK, text):
+        # These come in the middle of a message, so it is the words before the message that count.
+        label = re.search(_ERROR_LABEL + r"|\{", text[: found.start()])
+        return entry.text if _is_spoken(text[: (label or found).start()], text[: found.start()]) else None
+    label = re.search(_ERROR_LABEL, text)
+    if label and re.search(_PROVIDERS, " ".join((text, *entry.frames[-8:]))):
+        return entry.text if _is_spoken(text[: label.start()], text) else None
+    return None
+
+
+def is_whole_error(text: str) -> bool:
+    """Whether `text` begins as no answer to a prompt would."""
+    if text.startswith(("API Error", "[API Error")):
+        return bool(re.match(r"\[?API Error(?:: | \()", text))
+    if re.match(r'\[?\s*\{\s*"(?:type":\s?"error"|error":\s?\{)', text):
+        return bool(re.search(_OWN_WORDS, text))
+    return bool(re.match(_sentence_at(""), text))
+
+
+def is_retry(entry: Entry) -> bool:
+    """Whether the client said that it would try again."""
+    return bool(re.search(r"(?i)\b(?:retrying|reconnecting|will retry)\b(?<!before retrying)", entry.text))
+
+
+def is_aside(entry: Entry) -> bool:
+    """Whether a client printed this on its way to an answer or an error."""
+    return entry.text.lstrip().lower().startswith(("warning", "⚠", "(node:")) or is_retry(entry)
+
+
+def is_deadline_notice(entry: Entry) -> bool:
+    said = r"timeout: sending signal|(?:hard|wall.clock) time ?out|(?:agent|run|task|job) timed out|deadline|time limit"
+    return bool(re.search(said, entry.text, re.IGNORECASE)) and not provider_error(entry)
+
+
+def _sentence_at(start: str) -> str:
+    return rf"(?x){start}(?:(?:Error|ERROR):\ )?{_CLIENT_SENTENCES}"
+
+
+def _is_spoken(lead: str, context: str = "") -> bool:
+    """Whether an error that follows `lead` on its line is being reported, rather than quoted."""
+    if re.search(_NOT_SPOKEN, lead[:500]) or re.search(_OWN_BUG, context):
+        return False
+    return not re.search(_PROSE, lead[-100:]) or bool(re.search(_ERROR_LABEL, lead))

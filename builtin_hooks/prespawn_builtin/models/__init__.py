@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from prespawn import hookimpl
+from prespawn import FindingCode, hookimpl
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from prespawn import Candidate, Context, Model
+    from prespawn import Candidate, Command, Context, Finding, InputFile, Model, Report
 
 
 @hookimpl
@@ -17,3 +17,43 @@ def prespawn_resolve_model(candidate: Candidate, context: Context) -> Iterable[M
     from prespawn_builtin.models.resolve import resolve
 
     return resolve(candidate, context)
+
+
+@hookimpl
+def prespawn_judge_file(file: InputFile, context: Context) -> Iterable[Finding]:
+    from prespawn_builtin.models.judge import judge
+
+    return judge(file, context)
+
+
+@hookimpl
+def prespawn_pre_spawn(report: Report, context: Context) -> Iterable[Finding]:
+    from prespawn_builtin.models.totals import judge_together
+
+    return judge_together(report, context)
+
+
+@hookimpl
+def prespawn_finding_codes() -> Iterable[FindingCode]:
+    return (
+        FindingCode("model-no-images", "block", "The model cannot be shown images."),
+        FindingCode("model-no-documents", "block", "The model cannot be shown PDFs, and this one has no text."),
+        FindingCode("pdf-read-as-text", "warn", "The model cannot be shown PDFs, so it gets this one's text."),
+        FindingCode("pdf-too-many-pages", "block", "The PDF has more pages than the limit."),
+        FindingCode("image-format-unsupported", "block", "The provider or the agent does not take this image format."),
+        FindingCode("request-too-large", "block", "The task's files are over a limit together."),
+    )
+
+
+@hookimpl
+def prespawn_commands() -> Iterable[Command]:
+    from prespawn import Command
+    from prespawn_builtin.models import commands
+
+    yield Command(
+        name="models",
+        summary="say what is known of a model; update the catalog; forget a refusal",
+        example="prespawn models show crusoeai/GLM-5.2-NVFP4",
+        add_arguments=commands.add_arguments,
+        run=commands.run,
+    )

@@ -12,6 +12,7 @@ Version = tuple[int, int]
 
 _INPUTS = {"text": ("text",), "image": ("text", "image"), "pdf": ("text", "image", "pdf"), "?": None}
 _ANY_MINOR = 999
+_NUMBER = r"(?:[kmorv]|opus|sonnet|haiku|small)?(\d\d?)(?:\.(\d\d?))?(?:\.\d+)?(?:[nov]|vl)?"
 
 
 class Family(NamedTuple):
@@ -71,12 +72,12 @@ def _rules() -> dict[str, list[list[str]]]:
 
 
 def _version(words: Sequence[str]) -> Version | None:
-    """The first number that is not a size (`7b`) or a date (`2507`): `4o`, `k2.5`, `v3`."""
+    """The first number that is not a size (`7b`) or a date (`2507`): `4o`, `k2.5`, `v3`, `small3.2`."""
     for word in words:
-        if found := re.fullmatch(r"[a-z]?(\d\d?)(?:\.(\d\d?))?(?:\.\d+)?(?:[nov]|vl)?", word):
+        if found := re.fullmatch(_NUMBER, word):
             major, minor = found.groups()
             if minor is None and len(major) == 2 and "0" not in major:
-                major, minor = major  # where a name may hold no dot: Azure's gpt-35-turbo
+                major, minor = major[0], major[1]  # where a name may hold no dot: Azure's gpt-35-turbo
             return int(major), int(minor or 0)
         if re.match(r"\d+(?:x\d+)?b|\d{4}", word):
             break  # numbers after these are the revisions of a fine-tune

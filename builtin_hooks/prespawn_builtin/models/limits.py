@@ -24,17 +24,6 @@ class _Row(NamedTuple):
     doubtful: Limits = Limits()
 
 
-class Crowding(NamedTuple):
-    """With more than `images` in one request, each must be smaller than usual."""
-
-    images: int
-    side: int
-    doubtful_side: int
-
-
-# platform.claude.com/docs/en/build-with-claude/vision gave 2,000 pixels in 2026-08, and is quoted with 3,000 since.
-CROWDING = {"anthropic": Crowding(images=20, side=3000, doubtful_side=2000)}
-
 # By the model's maker and then by who serves it; None is anyone. The second kind of row amends the first.
 _ROWS = {
     ("anthropic", None): _Row(
@@ -112,22 +101,20 @@ _ROWS = {
 
 # Claude takes less when its context window is under a million tokens.
 _SHORT_CONTEXT = {"anthropic": Limits(pdf_pages=100, request_pages=100, image_count=100)}
-# OpenAI caps a request's PDFs together far below the request itself.
-PDF_BYTES_IN_ALL = {"openai": 50 * MIB}
 
 
 def with_limits(model: Model, maker: str | None) -> Model:
     """`model` with the limits of its maker's API as its provider serves it."""
     general = _ROWS[maker, None] if maker else _Row("")
     row = _ROWS.get((maker, model.provider), _ROWS[maker, None])
-    limits, doubtful = overlay(general.limits, row.limits), overlay(general.doubtful, row.doubtful)
+    limits, doubtful = _overlay(general.limits, row.limits), _overlay(general.doubtful, row.doubtful)
     if maker in _SHORT_CONTEXT:
         if model.context_tokens is None:
-            doubtful = overlay(doubtful, _SHORT_CONTEXT[maker])
+            doubtful = _overlay(doubtful, _SHORT_CONTEXT[maker])
         elif model.context_tokens < _LONG_CONTEXT:
-            limits = overlay(limits, _SHORT_CONTEXT[maker])
+            limits = _overlay(limits, _SHORT_CONTEXT[maker])
     return structs.replace(model, limits=limits, doubtful_limits=doubtful, limits_source=row.source)
 
 
-def overlay(base: Limits, changes: Limits) -> Limits:
+def _overlay(base: Limits, changes: Limits) -> Limits:
     return structs.replace(base, **{key: value for key, value in structs.asdict(changes).items() if value is not None})

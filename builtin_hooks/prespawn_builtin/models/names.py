@@ -4,7 +4,7 @@ import re
 
 # Tails that say how a model is stored, billed or routed, not which model it is.
 _PACKAGING = re.compile(
-    r"i?q\d\w*|[a-z]{0,2}fp\d+|bf16|f\d\d|int\d|\dbit|w\da\d+|k|[sml]|x[sl]|[01]|ud|gguf|awq|gptq|mlx|qat|dynamic"
+    r"i?q\d(?:\.\d)?|[a-z]{0,2}fp\d+|bf16|f\d\d|int\d|\dbit|w\da\d+|[ksml]|xx?[sl]|nl|ud|gguf|awq|gptq|mlx|qat|dynamic"
     r"|latest|free|nitro|cloud"
 )
 
@@ -16,7 +16,7 @@ def canonical(name: str) -> str:
     """
     own = name.lower().partition("[")[0].strip().rstrip("/").rpartition("/")[2]
     # Bedrock puts a region and a maker in front, and a revision behind.
-    own = re.sub(r"^(?:[a-z-]+\.(?=[a-z-]+\.[a-z]))?(?:[a-z]+\.(?=[a-z]{3}))?|-(?:v\d+|1):\d\w*(?::\w+)?$", "", own)
+    own = re.sub(r"^(?:[a-z-]+\.(?=[a-z-]+\.[a-z]))?(?:[a-z]+\.(?=[a-z]{3}))?|-(?:v\d+|1):\d(?::\w+)?$", "", own)
     own = re.sub(r"(?<=\d)[p_](?=\d)|(?<=\d)(?<![\d.]\d)-(?=\d(?![\db-uw-z]|\.\d))", ".", own)
     return "-".join(re.findall(r"(?:[a-z\d]|(?<=\d)\.(?=\d))+", own))
 
@@ -27,7 +27,7 @@ def unpackaged(name: str) -> str:
     end = len(words)
     while end > 1 and _PACKAGING.fullmatch(words[end - 1]):
         end -= 1
-    # A lone letter or digit is packaging only after a quantisation, as in `q4_k_m`: `sarvam-m` is a model.
+    # A lone letter is packaging only after a quantisation, as in `q4_k_m`: `sarvam-m` is a model.
     while end < len(words) and len(words[end]) == 1:
         end += 1
     return "-".join(words[:end])

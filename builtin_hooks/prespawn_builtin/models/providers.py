@@ -57,12 +57,21 @@ def provider_of(candidate: Candidate) -> str | None:
 
 def address_of(candidate: Candidate) -> str:
     """Where its requests go; empty for the vendor's own API."""
-    return candidate.endpoint or candidate.base_url or ""
+    if candidate.endpoint or candidate.base_url is not None:
+        return candidate.endpoint or candidate.base_url or ""
+    # With no agent to ask, the candidate's own environment is the best guide.
+    return next((value for name, value in candidate.env.items() if name.endswith(("_BASE_URL", "_API_BASE"))), "")
 
 
 def host_of(address: str) -> str:
     authority = address.lower().split("://")[-1].partition("/")[0].rpartition("@")[2]
     return authority[1:].partition("]")[0] if authority.startswith("[") else authority.partition(":")[0]
+
+
+def without_secrets(url: str) -> str:
+    """`url` less its user, password and query."""
+    scheme, separator, rest = url.partition("?")[0].rpartition("://")
+    return f"{scheme}{separator}{rest.rpartition('@')[2]}"
 
 
 def is_loopback(host: str) -> bool:

@@ -1,0 +1,48 @@
+"""Whether a task's files fit into one request together."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from prespawn import Context, Finding, InputFile, Report
+from prespawn_builtin.models.allowance import Allowance, adapts, size
+
+
+class _Total(NamedTuple):
+    key: str
+    kinds: tuple[str, ...]
+    measure: Callable[[InputFile], int | None]
+    show: Callable[[int], str]
+    remedy: str
+
+
+_AS_TEXT = "split the task, or have its PDFs read as text: `forbid_tool_on_extension: [.pdf]`"
+_TOTALS = (
+    _Total("request_bytes", ("pdf", "image"), lambda file: file.bytes, size, _AS_TEXT),
+    _Total("request_pages", ("pdf",), lambda file: file.pages, "{:,} pages".format, _AS_TEXT),
+    _Total("image_count", ("image",), lambda _: 1, "{:,} images".format, "split the task"),
+)
+
+
+def judge_together(report: Report, context: Context) -> Iterator[Finding]:
+    # A file that blocks by itself has been reported, and would only make a sum say the same again.
+    blocked = {finding.path for finding in report.findings if finding.severity == "block"}
+    shown = [
+        file
+        for file in report.files
+        if file.origin != "folder" and file.path not in blocked and not context.withholds(file.path)
+    ]
+    for total in _TOTALS:
+        files = [file for file in shown if file.kind in total.kinds]
+        # What the agent sends as it is may be too much by itself, which is certain where the whole sum is not.
+        unchanged = [file for file in files if not adapts(context.agent, file)]
+        if finding := _over(total, unchanged, context) or _over(total, files, context):
+            yield finding
+
+
+def _over(total: _Total, files: Sequence[InputFile], context: Context) -> Finding | None:
+    amounts = [total.measure(file) or 0 for file in files]
+    excess = Allowance(context, files).excess(sum(amounts), total.key, show=total.show)
+    # When one file is over the limit alone, its own finding says so.
+    if excess is None or (total.key != "image_count" and max(amounts) > excess.limit):
+        return None
+    return excess.finding("request-too-large", f"the task's files come to {total.show(sum(amounts))}", total.remedy)

@@ -26,6 +26,18 @@ def prespawn_finding_codes() -> tuple[FindingCode, ...]:
 
 
 @hookimpl
+def prespawn_find_references(context: Context) -> Iterator[Reference | Finding]:
+    if context.task.attachments:
+        from .references.attachments import declared
+
+        yield from declared(context)
+    if context.task.description and context.task.references != "off":
+        from .references.description import Description
+
+        yield from Description(context).references()
+
+
+@hookimpl
 def prespawn_inspect_file(path: Path, deep: bool) -> Inspection | None:
     from .inspection import inspect
 

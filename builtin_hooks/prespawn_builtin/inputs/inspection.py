@@ -40,7 +40,7 @@ def _identify(path: Path, head: bytes, signature: str | None, claimed: Format) -
         from . import ole, packages
 
         try:
-            return (packages if signature == "zip" else ole).identify(path)
+            return packages.identify(path) if signature == "zip" else ole.identify(path)
         except Fault:
             if claimed.kind == "office":
                 raise

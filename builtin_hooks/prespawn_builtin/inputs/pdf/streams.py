@@ -83,7 +83,7 @@ class StreamCheck:
     def _read_in_place(self, stream: pikepdf.Stream) -> Iterator[bytes]:
         self._file.seek(0)
         header = self._file.read(_STEP_BYTES).find(b"%PDF-")  # offsets count from here
-        start = self._file.seek(header + self._pdf.get_xref_table()[stream.objgen].offset)
+        start = self._file.seek(header + (self._pdf.get_xref_table()[stream.objgen].offset or 0))
         keyword = re.search(rb"\bstream[ \t]*(\r\n|\n|\r)", self._file.read(_STEP_BYTES))
         if keyword:
             self._file.seek(start + keyword.end())

@@ -1,0 +1,362 @@
+import os
+import random
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+import prespawn
+from prespawn import Finding, Reference, Task
+from prespawn_builtin import inputs
+from prespawn_builtin.inputs.references import description as description_module
+
+TYPES = list(inputs.prespawn_file_types())
+EXTENSIONS = tuple(extension for row in TYPES for extension in row.extensions)
+
+
+def answers(root, **keys):
+    """Ask the hook with no framework round it, since a whole check for each case would take too long."""
+
+    def is_known(path):
+        return str(path).lower().endswith(EXTENSIONS)
+
+    context = SimpleNamespace(
+        task=Task(id="t", root=root, workdir=root, **keys),
+        file_types=TYPES,
+        file_type=is_known,
+        files_below=lambda folder, max_entries=None: sorted(filter(is_known, folder.rglob("*"))),
+    )
+    return list(inputs.prespawn_find_references(context))
+
+
+def found(project, files, **keys):
+    """Each path once: "?" marks one that only warns, and "!" one that is not on disk."""
+    for name in files:
+        project.write(name)
+    marks = {}
+    for reference in answers(project.root, **keys):
+        mark = "?" if reference.origin == "folder" else "" if reference.path.exists() else "!"
+        marks.setdefault(os.path.relpath(reference.path, project.root), mark)
+    return [mark + name for name, mark in marks.items()]
+
+
+NAMES = [
+    ("Summarise a.pdf.", "a.pdf"),
+    ("Is a.PDF sound?", "a.PDF"),
+    ("Read a.pdf.Then stop", "a.pdf"),
+    ("Read docs/a.pdf: it matters", "docs/a.pdf"),
+    ("Read ./docs/../docs/a.pdf", "docs/a.pdf"),
+    ("(see a.pdf)", "a.pdf"),
+    ("[a.pdf]", "a.pdf"),
+    ("see...a.pdf", "a.pdf"),
+    ("the source\u2014a.pdf\u2014is old", "a.pdf"),
+    ("the source--a.pdf--is old", "a.pdf"),
+    ("a.pdf's totals", "a.pdf"),
+    ("**a.pdf** and so on", "a.pdf"),
+    ("*a.pdf* and so on", "a.pdf"),
+    ("_a.pdf_ and so on", "a.pdf"),
+    ("**a.pdf is the one**", "a.pdf"),
+    ("Files:\n-a.pdf", "a.pdf"),
+    ("| input |a.pdf|", "a.pdf"),
+    ("run tool --in=a.pdf", "a.pdf"),
+    ("a.pdf:12", "a.pdf"),
+    ("file:a.pdf", "a.pdf"),
+    ("a.pdf#page=3", "a.pdf"),
+    ("book.xlsx!A1", "book.xlsx"),
+    ('{"input":"docs/a.pdf"}', "docs/a.pdf"),
+    (r'{"input": "docs\/a.pdf"}', "docs/a.pdf"),
+    (r'{"input": "docs\\a.pdf"}', "docs/a.pdf"),
+    (r'{"input": "caf\u00e9.pdf"}', "caf\u00e9.pdf"),
+    (r'{"prompt": "Read this:\na.pdf"}', "a.pdf"),
+    ('{"prompt": "summarise a.pdf"}', "a.pdf"),
+    ("Run `mytool a.pdf`", "a.pdf"),
+    ('Run "mytool --fast a.pdf"', "a.pdf"),
+    ('<img src="img/a.png">', "img/a.png"),
+    (r"\includegraphics{img/a.png}", "img/a.png"),
+    ("open('a.pdf')", "a.pdf"),
+    ("see Q3 final report.pdf for totals", "Q3 final report.pdf"),
+    ("see Q3 final\nreport.pdf for totals", "Q3 final report.pdf"),
+    (r"open Q3\ report\ \(1\).pdf", "Q3 report (1).pdf"),
+    (r"open my\_report.pdf", "my_report.pdf"),
+    ("see My Documents/tax 2024/form 1.pdf", "My Documents/tax 2024/form 1.pdf"),
+    ("see report (1).pdf", "report (1).pdf"),
+    ("see [draft] report[2].pdf", "[draft] report[2].pdf"),
+    ("see what?*.pdf", "what?*.pdf"),
+    ("see R&D, costs; 50%.pdf", "R&D, costs; 50%.pdf"),
+    ("see 'Ann's notes.pdf'", "Ann's notes.pdf"),
+    ("see Ann's notes.pdf", "Ann\u2019s notes.pdf"),
+    ("see \u201cQ3 report.pdf\u201d", "Q3 report.pdf"),
+    ("see a.png - copy.png", "a.png - copy.png"),
+    ("see report.docx.pdf", "report.docx.pdf"),
+    ("see -rf.pdf", "-rf.pdf"),
+    ("see logo@2x.png", "logo@2x.png"),
+    ("see .hidden/a.pdf", ".hidden/a.pdf"),
+    ("@a.pdf", "a.pdf"),
+    ('@"a b.png"', "a b.png"),
+    ("[spec](docs/a%20b.pdf#page=3)", "docs/a b.pdf"),
+    ("[a.pdf](docs/a.pdf)", "docs/a.pdf"),
+    ('![](<img/a b.png> "title")', "img/a b.png"),
+    ("see a%20b.pdf", "a%20b.pdf"),
+    (r"see .\docs\new\a.pdf", "docs/new/a.pdf"),
+    ("see Shot at 3.04.11 PM.png", "Shot at 3.04.11\u202fPM.png"),
+    ("Lis r\u00e9sum\u00e9.pdf", "re\u0301sume\u0301.pdf"),
+    ("Lis re\u0301sume\u0301.pdf", "r\u00e9sum\u00e9.pdf"),
+    ("请总结a.pdf的内容。", "a.pdf"),
+    ("请总结年度报告.pdf的内容", "年度报告.pdf"),
+    ("「資料/見積書.xlsx」を読んで", "資料/見積書.xlsx"),
+    ("보고서.pdf를 요약해", "보고서.pdf"),
+    ("见https://example.com\uff0c总结a.pdf", "a.pdf"),
+    ("Прочитай отчёт за год.pdf", "отчёт за год.pdf"),
+    ("see caf\udce9.pdf", "caf\udce9.pdf"),
+]
+
+
+@pytest.mark.parametrize(("description", "name"), NAMES, ids=ascii)
+def test_a_name_is_found_however_it_is_written(project, description, name):
+    assert found(project, [name, "report.pdf", "copy.png"], description=description) == [name]
+
+
+@pytest.mark.parametrize("form", ["{}/a b.pdf", "file://{}/a%20b.pdf", "~/a b.pdf", "$HOME/a b.pdf", '"$PWD/a b.pdf"'])
+def test_absolute_paths_are_found(project, monkeypatch, form):
+    monkeypatch.setenv("HOME", str(project.root))
+    assert found(project, ["a b.pdf"], description=f"Read {form.format(project.root)}") == ["a b.pdf"]
+
+
+@pytest.mark.parametrize("between", [", ", ",", "/", " and ", ";", "\n", "&", "和", "\u3001"])
+def test_names_side_by_side_are_all_found(project, between):
+    assert found(project, ["a.pdf", "b.png"], description=f"a.pdf{between}b.png") == ["a.pdf", "b.png"]
+
+
+@pytest.mark.parametrize(
+    "description",
+    [
+        "Fetch https://example.com/a.pdf",
+        "Fetch HTTPS://example.com/get?file=a.pdf",
+        "Fetch https://example.com/wiki/A_(b),a.pdf",
+        "Fetch www.example.com/a.pdf or example.com/a.pdf",
+        "Fetch s3://bucket/a.pdf or me@host:a.pdf",
+        "Fetch [a.pdf](https://example.com/1)",
+        "Explain the .pdf format, and .png/.jpg too",
+        "Look at a.pdf.txt, a.pdfx, a.pdf.BAK and a.pdf_text",
+        "Call page.pdf() and set self.doc = args.pdf",
+        "Each is stored under {name}.pdf, <id>.pdf, $OUT/x.pdf, %s.png, [name].pdf or path/to/x.pdf",
+        "Use and/or, I/O, 1/2, / or ~ or . or .. or ./ or ../ or ~/ or /tmp or /usr/share/",
+        "Accept *.tiff",
+        "Run the docs",
+    ],
+)
+def test_what_only_looks_like_a_name_is_no_reference(project, description):
+    assert found(project, ["a.pdf", "docs/b.pdf"], description=description) == []
+
+
+def test_naming_the_project_itself_brings_in_nothing(project):
+    assert found(project, ["a.pdf"], description=f"You work in {project.root}/, below {project.root.parent}") == []
+
+
+@pytest.mark.parametrize(
+    ("description", "missing"),
+    [
+        ("Read gone.pdf", "gone.pdf"),
+        ("Read **gone.pdf**", "gone.pdf"),
+        ("Read old-a.pdf", "old-a.pdf"),
+        ("Read docs/a.pdf", "docs/a.pdf"),
+        (r"Read docs\a.pdf", "docs/a.pdf"),
+        ('Read "Q3 final a.pdf"', "Q3 final a.pdf"),
+        (r"Read Q3\ a.pdf", "Q3 a.pdf"),
+        ("Read [it](b%20c.pdf)", "b c.pdf"),
+        ("Read scans/*.pdf", "scans/*.pdf"),
+        ("请总结gone.pdf", "gone.pdf"),
+    ],
+)
+def test_a_missing_name_is_not_taken_for_a_shorter_one(project, description, missing):
+    assert found(project, ["a.pdf"], description=description) == [f"!{missing}"]
+
+
+def test_two_names_that_look_alike_are_not_guessed_between(project):
+    assert found(project, ["a\u00a0b.pdf", "a\u202fb.pdf"], description='Read "a b.pdf"') == ["!a b.pdf"]
+
+
+@pytest.mark.parametrize(
+    "description",
+    [
+        "Create out.pdf",
+        "Create a new file called out.pdf",
+        "Generate a one-page chart named `out.pdf`",
+        "Render the notes and save as out.pdf",
+        'Save the result to "out.pdf".',
+        "The chart should be saved as out.pdf",
+        "Overwrite out.pdf",
+        "Your task is to create out.pdf",
+        "Run pandoc notes.md -o out.pdf",
+        "Run it with --output=out.pdf",
+        "End with plt.savefig('out.pdf')",
+        "Create first.png and out.pdf",
+        "Create out.pdf. Then check that out.pdf has two pages.",
+    ],
+)
+@pytest.mark.parametrize("files", [[], ["out.pdf"]])
+def test_a_file_to_be_created_is_no_input(project, description, files):
+    assert found(project, files, description=description) == []
+
+
+@pytest.mark.parametrize(
+    "description",
+    ["Convert notes.md to out.pdf", "Write the report to out.pdf", "Delete out.pdf", "Fix the job that writes out.pdf"],
+)
+def test_a_file_that_is_probably_no_input_only_warns(project, description):
+    assert found(project, [], description=description) == []
+    assert found(project, ["out.pdf"], description=description) == ["?out.pdf"]
+
+
+@pytest.mark.parametrize(
+    "description",
+    [
+        "Create a summary of a.pdf",
+        "Generate questions from a.pdf",
+        "Write a reply to a.pdf",
+        "Write tests according to a.pdf",
+        "Export tables from files such as a.pdf",
+        "Export the tables and compare them to a.pdf",
+        "Write a summary and compare it to a.pdf",
+        "Read the scan saved as a.pdf",
+        "Read the file called a.pdf",
+        "Write a summary of the file called a.pdf",
+        "Add a page to a.pdf",
+        "Convert a.pdf to text",
+        "Save time. Refer to a.pdf",
+        "Write a.pdf's summary",
+        "Render a.pdf",
+        "Read a.pdf, then overwrite a.pdf",
+        "<file>a.pdf</file>",
+        "Input:\n> a.pdf",
+    ],
+)
+def test_a_verb_of_making_nearby_does_not_hide_an_input(project, description):
+    assert found(project, ["a.pdf"], description=description) == ["a.pdf"]
+
+
+TREE = ["top.pdf", "scans/1.pdf", "scans/2.PDF", "scans/a.png", "scans/old/3.pdf", "scans/x.txt", "My Scans/4.pdf"]
+SCANS = ["?scans/1.pdf", "?scans/2.PDF", "?scans/a.png", "?scans/old/3.pdf"]
+
+
+@pytest.mark.parametrize(
+    ("description", "expected"),
+    [
+        ("Read scans/*.pdf.", ["scans/1.pdf", "scans/2.PDF"]),
+        ("Read *.pdf", ["top.pdf"]),
+        ("Read `scans/**/*.pdf`", ["scans/1.pdf", "scans/2.PDF", "scans/old/3.pdf"]),
+        ("Read scans/[2-9].pdf", ["scans/2.PDF"]),
+        ("Read scans/?.png", ["scans/a.png"]),
+        ("Read scans/{1,7}.pdf", ["scans/1.pdf"]),
+        ("Read scans/*.{png,pdf}", ["scans/a.png", "scans/1.pdf", "scans/2.PDF"]),
+        ("Read My Scans/*.pdf", ["My Scans/4.pdf"]),
+        ("处理scans/*.png", ["scans/a.png"]),
+        ("Add **/*.png to .gitignore", ["?scans/a.png"]),
+        ("Read scans/*", SCANS[:3]),
+        ("Index scans/.", SCANS),
+        ("Index (./scans)", SCANS),
+        ("Index the scans folder", SCANS),
+        ("Index the directory named scans", SCANS),
+        ("Index `scans`", SCANS),
+        ("Index @scans", SCANS),
+        ("整理scans/里的文件", SCANS),
+        ("Index scans/old, please", ["?scans/old/3.pdf"]),
+        ("Index My Scans/", ["?My Scans/4.pdf"]),
+        ('Index "My Scans"', ["?My Scans/4.pdf"]),
+        ("In scans/old/, read 3.pdf", ["scans/old/3.pdf"]),
+        ("Edit scans/x.txt", []),
+    ],
+)
+def test_globs_and_folders_are_expanded(project, description, expected):
+    assert found(project, TREE, description=description) == expected
+
+
+def test_a_glob_leaves_out_hidden_files_lock_files_packages_and_loops(project):
+    (project.root / "loop").symlink_to(".")
+    files = ["a.docx", "._a.docx", "~$a.docx", ".venv/b.docx", "node_modules/c.docx"]
+    assert found(project, files, description="Read **/*.docx") == ["a.docx"]
+
+
+@pytest.mark.parametrize(
+    ("attachment", "expected"),
+    [
+        ("scans/x.txt", ["scans/x.txt"]),
+        ("scans/old", ["scans/old/3.pdf"]),
+        ("scans/*.txt", ["scans/x.txt"]),
+        ("scans/**", ["scans/1.pdf", "scans/2.PDF", "scans/a.png", "scans/x.txt", "scans/old/3.pdf"]),
+        ("My*", ["My Scans/4.pdf"]),
+        ("a[1].pdf", ["a[1].pdf"]),
+        ("[x]/*.pdf", ["[x]/5.pdf"]),
+        (r"scans\1.pdf", ["scans/1.pdf"]),
+        ("gone.pdf", ["!gone.pdf"]),
+        ("scans/*.gif", ["!scans/*.gif"]),
+    ],
+)
+def test_attachments_are_expanded(project, attachment, expected):
+    assert found(project, [*TREE, "a[1].pdf", "a1.pdf", "[x]/5.pdf"], attachments=(attachment,)) == expected
+
+
+def test_the_workdir_is_searched_before_the_folder_of_the_task(project):
+    keys = {"folder": project.root / "tasks", "description": "a.pdf b.pdf", "attachments": ("*.png",)}
+    files = ["a.pdf", "tasks/a.pdf", "tasks/b.pdf", "tasks/c.png"]
+    assert found(project, files, **keys) == ["tasks/c.png", "a.pdf", "tasks/b.pdf"]
+
+
+def test_references_off_leaves_only_attachments(project):
+    keys = {"description": "a.pdf", "attachments": ("b.pdf",), "references": "off"}
+    assert found(project, ["a.pdf", "b.pdf"], **keys) == ["b.pdf"]
+
+
+@pytest.mark.parametrize(
+    ("bound", "description", "words"),
+    [("MAX_FILES", "scans/", "only 2 were checked"), ("MAX_ENTRIES", "**/*.pdf", "too wide")],
+)
+def test_hitting_a_bound_is_reported(project, monkeypatch, bound, description, words):
+    monkeypatch.setattr(description_module, bound, 2)
+    for name in TREE:
+        project.write(name)
+    [notice] = [each for each in answers(project.root, description=description) if isinstance(each, Finding)]
+    assert notice.code == "reference-unresolved"
+    assert words in notice.message
+
+
+def test_any_real_name_is_found_in_any_prose(project):
+    rng = random.Random(1)
+    frames = ["Read {} now", '"{}"', "`{}`,", "({})", "- {}\n", "x={};", "看{}。", "@{}", "**{}**"]
+    for number in range(300):
+        stem = "".join(rng.choices("abZ09 _-.,'()[]{}&+#%!@é報ж", k=rng.randint(0, 12)))
+        name = f"{rng.choice(['', 'in/', 'my docs/'])}n{number}{stem}{rng.choice(EXTENSIONS)}"
+        description = f"First this. {rng.choice(frames).format(name)} Thanks."
+        path = project.write(name)
+        assert Reference(path) in answers(project.root, description=description), description
+
+
+def test_noise_gives_only_absolute_paths_and_never_an_error(project):
+    rng = random.Random(2)
+    project.write("a/a.pdf")
+    pieces = [
+        *"a ./\\*?[]{}(),'\"`<>@~$%:\n\0\udcff報",
+        ".pdf",
+        ".png",
+        "a.pdf",
+        "file://",
+        "%00",
+        r"\ud800",
+        "save as ",
+    ]
+    for _ in range(1500):
+        noise = "".join(rng.choices(pieces, k=rng.randint(1, 20))).replace("**", "*")
+        for answer in answers(project.root, description=noise.replace("/", "a/")):
+            assert Path(answer.path).is_absolute(), noise
+            assert "\0" not in str(answer.path), noise
+
+
+def test_a_check_blocks_on_a_named_file_and_only_warns_of_the_rest(project):
+    project.add("malformed.pdf", "Q3 report.pdf")
+    project.add("truncated.png", "src/logo.png")
+    report = prespawn.check(prompt="Put Q3 report.pdf and gone.pdf in src/", model_input="text,image,pdf")
+    assert {(finding.path, finding.code, finding.severity) for finding in report.findings} == {
+        ("Q3 report.pdf", "pdf-malformed", "block"),
+        ("src/logo.png", "image-malformed", "warn"),
+        ("gone.pdf", "reference-unresolved", "warn"),
+    }

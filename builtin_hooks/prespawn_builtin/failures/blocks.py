@@ -8,7 +8,7 @@ from pathlib import Path
 BLOCK_BYTES = 256 * 1024
 _KEPT_OF_A_LINE = 16 * 1024  # at each end: its start tells what a line is, and an error may be its last words
 
-_UNINDENTED_LINE = re.compile(rb"\n[^\s}\]]")
+_UNINDENTED_LINE = re.compile(rb"\n[^ \t}\]]")
 
 
 def blocks_from_end(path: Path) -> Iterator[bytes]:

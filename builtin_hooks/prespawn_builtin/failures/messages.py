@@ -14,8 +14,9 @@ _STATUS = r"""(?x)
       | status_?code | [a-z](?-i:Error|Exception|Status) | google\.api_core\.exceptions\.\w+ )
     [\s"':=(\[<-]{1,8} ([45]\d\d) (?![\w-]|[.,]\d|\s(?:tokens|bytes|ms)\b)
   | (?: ^ | [\[(<>'"] | :\s ) ([45]\d\d) \s
-    (?: [{\[] | status\ code | (?:client|server)\ error | authorization | bad\ (?:request|gateway) | unauthorized | payment | forbidden
-      | not\ found | request\ | payload | unprocessable | too\ many | internal | service | gateway | (?-i:[A-Z_]{8}) )
+    (?: [{\[<] | status\ code | (?:client|server)\ error | authorization | bad\ (?:request|gateway)
+      | unauthorized | payment | forbidden | not\ found
+      | request\ | payload | unprocessable | too\ many | internal | service | gateway | (?-i:[A-Z_]{8}) )
 """
 
 # Words that are in the text without being part of what it says.
@@ -63,7 +64,7 @@ class Message:
     def gist(self) -> str:
         """Just the letters and digits in lower case, with "|" between clauses.
 
-        That makes one spelling of "rate limit", "RateLimit", "rate_limit" and a "rate li" that goes on in the next line.
+        So "rate limit", "RateLimit", "rate_limit" and a "rate li" that goes on in the next line are all spelt alike.
         """
         text = re.sub(_NOISE, " ", self._joined, flags=re.IGNORECASE).replace("|", " ")
         text = re.sub(_CLAUSE_END, "|", text).lower().replace("can't", "cannot").replace("n't", "not")

@@ -16,7 +16,7 @@ from prespawn_builtin.failures.messages import Message
 # blocks that a byte search picks out.
 _READ_IN_FULL = 2 * 1024 * 1024
 _EARLIER_BLOCKS = 8
-_MARKERS = (b"API Error", b"Error code: ", b'_error"', b"unexpected status", b"litellm.", b"openai.", b"anthropic.")
+_MARKERS = (b"API Error", b"Error code: ", b'_error"', b"unexpected status")
 
 _MOST_ERRORS = 200  # tried in one stream before giving up on it
 _LAST_WORDS = 3  # entries: an agent that printed more than this after "retrying" had got over the error

@@ -63,9 +63,9 @@ def _explanations(outcome: Outcome, signatures: Sequence[Signature]) -> Iterator
     fatal = next((error for error in reversed(outcome.errors) if error.fatal), None)
     if fatal and (failure := explain(fatal)):
         yield failure
-    for error in reversed(outcome.errors):
+    for error in () if fatal else reversed(outcome.errors):
         # Warnings are not fatal either. A status or a passing fault marks an error that the agent died retrying.
-        if not error.fatal and (failure := explain(error)) and (error.status or failure.next_action == "retry"):
+        if (failure := explain(error)) and (error.status or failure.next_action == "retry"):
             yield failure
     for printed in plain_text.errors(outcome, signatures):
         if failure := explain(ApiError(message=printed)):

@@ -7,12 +7,12 @@ import re
 
 from prespawn_builtin.failures.entries import Entry
 
-_LONGEST = 8000  # characters of an entry in which its speaker must show
+_LEAD = 300  # characters before an error that are looked at and kept with it
 
 # Every error below has one of these, and most lines of a log have none.
 _TROUBLE = (
-    r"error|exception|fail|fatal|limit|quota|status|invalid|too l|not |n't|n’t|no |exceed|max|auth|api|pdf|image"
-    r"|token|timed out|out of|demand|overloaded|exhausted|disconnected"
+    r"error|exception|fail|fatal|limit|quota|status|invalid|too l|not |n.t |no |exceed|max|auth|api|pdf|image"
+    r"|token|disabled|timed out|out of|demand|overloaded|exhausted|disconnected"
 )
 
 # How clients and SDKs introduce a provider's error. The error is the rest of the entry, from the start of that line.
@@ -22,7 +22,7 @@ _INTRODUCTIONS = r"""(?x)
   | \b(?:openai|anthropic|litellm|groq|cohere|mistralai|ollama|together|google\.genai|pydantic_ai)
         \.[\w.]{0,60}(?:Error|Exception|Timeout)\b[:(]
   | \bAI_\w{1,40}Error\b | \bProvider(?:ModelNotFound|Auth)Error\b               # Vercel's AI SDK, OpenCode
-  | \bAPI(?:Connection|ConnectionTimeout|Timeout|Status)Error:
+  | \bAPI(?:Connection|ConnectionTimeout|Timeout|Status)Error: | APIError:\ [45]\d\d\b
   | \[(?:GoogleGenerativeAI\ |VertexAI\.\w{1,20})Error\] | \b(?:Terminal|Retryable)QuotaError:
   | \bFatal(?:TurnLimited|Authentication)Error\b
   | \bwhen\ calling\ the\ (?:Converse|InvokeModel)                               # Bedrock
@@ -37,7 +37,8 @@ _CLIENT_SENTENCES = r"""
       | (?:Invalid|Missing)\ API\ key(?=\ ·) | Not\ logged\ in(?=\ ·) | OAuth\ token\ (?:revoked|has\ expired)
       | Claude\ (?:AI\ )?usage\ limit\ reached | (?:5-hour|Weekly|Session|Opus\ weekly)\ limit\ reached
       | You.ve\ hit\ your\ (?:\w{1,12}\ )?limit | You.re\ out\ of\ extra\ usage
-      | There.s\ an\ issue\ with\ the\ selected\ model | Reached\ max\ (?:session\ )?turns | Please\ set\ an\ Auth\ method
+      | There.s\ an\ issue\ with\ the\ selected\ model | Reached\ max\ (?:session\ )?turns
+      | Your\ organization\ has\ disabled\ Claude[\w ]{0,50} | Please\ set\ an\ Auth\ method
     ) (?= \s?(?:$|[·∙|.(]|for\ this\ session|in\ your) )
 """
 
@@ -45,12 +46,14 @@ _CLIENT_SENTENCES = r"""
 _OWN_WORDS = r"""(?xi)
     \b(?:invalid_request|overloaded|rate_limit|authentication|permission|not_found|billing|api)_error\\{0,9}["']
   | \b(?:insufficient_quota|context_length_exceeded|model_not_found|invalid_api_key|request_too_large)\\{0,9}["')]
-  | \\?"status\\{0,9}":\s?\\{0,9}"(?:RESOURCE_EXHAUSTED|INVALID_ARGUMENT|UNAVAILABLE)
+  | \bstatus\\{0,9}["']:\s?\\{0,9}["'](?:RESOURCE_EXHAUSTED|INVALID_ARGUMENT|UNAVAILABLE)
   | \b[45]\d\d\ \{"(?:error":\s?\{"message"|type":\s?"error") | "session_id":\ "[\w-]{1,60}",\ "error":\ \{
-  | 400\ unsupported\ mime\ type | the\ document\ has\ no\ pages | resource\ has\ been\ exhausted | the\ input\ token\ count
+  | 400\ unsupported\ mime\ type | the\ document\ has\ no\ pages
+  | resource\ has\ been\ exhausted | the\ input\ token\ count
   | could\ not\ process\ (?-i:PDF) | the\ PDF\ specified | not\ a\ multimodal\ model | no\ endpoints\ found
   | model\ does(?:\ not|n't)\ support\ (?:image|vision) | unknown\ variant\ .image_url | image_url\ is\ only\ supported
-  | maximum\ context\ length | (?:exceeds|room\ in)\ the\ (?:model's\ )?context | prompt\ is\ too\ long | available\ context\ size
+  | maximum\ context\ length | (?:exceeds|room\ in)\ the\ (?:model's\ )?context
+  | prompt\ is\ too\ long | available\ context\ size
   | credit\ balance\ is\ too\ low | exceeded\ your\ current\ quota | incorrect\ api\ key\ provided | invalid\ x-api-key
   | invalid\ image\ in\ your\ last\ message | currently\ experiencing\ high\ demand | model\ is\ overloaded
 """
@@ -69,7 +72,7 @@ _PROVIDERS = r"""(?xi)
 """
 _ERROR_LABEL = r"""(?xi)
     (?:error|exception|failed|failure|fatal) (?: \s?[:(\]"'=-] | \ (?:[45]\d\d|occurred|with|code)\b )
-  | ^\W{0,9}(?:error|failed)\b | \b(?-i:ERROR|FATAL)\b | status(?:\ code)?:?\ [45]\d\d
+  | ^\W{0,9}(?:error|failed)\b | \b(?-i:ERROR|FATAL)\b | (?:status(?:\ code)?:?|\bHTTP)\ [45]\d\d
 """
 _RAISED_BY_SDK = (
     r"^\s*(?:BadRequest|RateLimit|Authentication|PermissionDenied|NotFound|InternalServer|API)Error: [45]\d\d "
@@ -79,7 +82,7 @@ _RAISED_BY_SDK = (
 _NOT_SPOKEN = r"""(?x)
     (?i: \bassert | \bexpect(?:ed)?\b | \bmock | \braises?\b | \bexcept\b | \btest_\w | \.(?:test|spec)\.
        | \b(?:github|gitlab|docker|npm|pypi|pip|stripe|slack|jira|notion|twilio|telegram|discord|kubernetes|mcp)\b )
-  | ^\s*(?:E\ {2,} | FAILED\ | PASSED\ | [+>#✓✔] | -\ | \*\ | // | Received: | ok\ \d | \d+\s*[:|→\t])
+  | ^\s*(?:E\ {2,} | FAILED\ | PASSED\ | [+>#✓✔] | -\ (?!.*\ -\ ) | \*\ | // | Received: | ok\ \d | \d+\s*[:|→\t])
   | "(?:tool_\w+|output|aggregated_output|content|text|stdout|command|response)"   # in some unknown agent's events
   | ^\S{1,200}\.\w{1,4}:\d+:                          # a line of grep's output
   | (?:`|(?<![:\[{,\\])(?<![:,]\ )["'])\[?$           # an opening quote, unless of a value in a JSON log
@@ -92,12 +95,12 @@ _PROSE = r"(?:[A-Za-z']{1,20},? ){4}$"
 
 def provider_error(entry: Entry) -> str | None:
     """The part of `entry` that is a model provider's error, if there is evidence that one spoke."""
-    text = entry.text[:_LONGEST]
+    text = entry.text
     if not re.search(_TROUBLE, text.lower()):
         return None
     if found := re.search(_INTRODUCTIONS, text) or re.search(_sentence_at(r"^\W{0,9}"), text, re.MULTILINE):
         start = text.rfind("\n", 0, found.start()) + 1
-        return entry.text[start:] if _is_spoken(text[start : found.start()]) else None
+        return text[max(start, found.start() - _LEAD) :] if _is_spoken(text[start : found.start()]) else None
 
     text = re.sub(r"\n\s*", " ", text)
     if found := re.search(_OWN_WORDS, text) or re.search(_RAISED_BY_SDK, text):
@@ -140,6 +143,8 @@ def _sentence_at(start: str) -> str:
 
 def _is_spoken(lead: str, context: str = "") -> bool:
     """Whether an error that follows `lead` on its line is being reported, rather than quoted."""
-    if re.search(_NOT_SPOKEN, lead[:500]) or re.search(_OWN_BUG, context):
+    if len(lead) > 2 * _LEAD:
+        lead = lead[:_LEAD] + lead[-_LEAD:]
+    if re.search(_NOT_SPOKEN, lead) or re.search(_OWN_BUG, context):
         return False
-    return not re.search(_PROSE, lead[-100:]) or bool(re.search(_ERROR_LABEL, lead))
+    return not re.search(_PROSE, lead) or bool(re.search(_ERROR_LABEL, lead))

@@ -1,0 +1,87 @@
+import pytest
+
+from prespawn import ApiError, Finished
+
+FAILED = Finished(ok=False)
+OVERLOADED = ApiError(message="Overloaded", status=529)
+RETRYING = ApiError(message="Slow down", status=429, fatal=False)
+WARNING = ApiError(message="Model metadata for `acme-1` not found", fatal=False)
+
+
+def test_last_fatal_error_decides(classify):
+    failure = classify(errors=(OVERLOADED, ApiError(message="Could not process PDF"), RETRYING), finished=FAILED)
+    assert (failure.failure_class, failure.evidence) == ("api-error-400-document", "Could not process PDF")
+
+
+def test_run_that_recovered_is_a_success(classify):
+    assert classify(exit_code=0, errors=(OVERLOADED,), finished=Finished(ok=True)) is None
+
+
+@pytest.mark.parametrize("finished", [FAILED, None])
+def test_fatal_error_fails_a_run_that_exits_0(classify, finished):
+    assert classify(exit_code=0, errors=(OVERLOADED,), finished=finished).failure_class == "api-error-5xx-transient"
+
+
+def test_reported_failure_with_exit_0_and_no_error_is_still_a_failure(classify):
+    assert classify(exit_code=0, finished=FAILED).failure_class == "agent-exit-nonzero"
+
+
+def test_out_of_rounds(classify):
+    assert classify(finished=Finished(ok=False, out_of_rounds=True)).failure_class == "agent-max-rounds"
+
+
+def test_stream_that_died_while_retrying_has_the_class_of_that_error(classify):
+    assert classify(errors=(RETRYING, WARNING)).failure_class == "api-error-429-rate-limit"
+    assert classify(exit_code=0, errors=(RETRYING,)) is None
+
+
+def test_warning_explains_nothing(classify):
+    assert classify(errors=(WARNING,)) is None
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "panicked at src/main.rs:500",
+        "MCP server docs: connection refused",
+        "could not read image a.png: No such file or directory",
+        "Permission denied (os error 13)",
+    ],
+)
+def test_clients_own_failure_is_no_api_error(classify, message):
+    failure = classify(errors=(RETRYING, ApiError(message=message)), finished=FAILED)
+    assert (failure.failure_class, failure.evidence) == ("agent-exit-nonzero", message)
+
+
+def test_exit_124_is_a_timeout_whatever_the_agent_was_retrying(classify):
+    failure = classify(exit_code=124, errors=(RETRYING,))
+    assert failure.failure_class == "agent-hard-timeout"
+    assert "Slow down" in failure.evidence
+
+
+def test_exit_137_is_a_timeout_only_with_word_of_a_deadline(classify):
+    assert classify("Working\nKilled\n", exit_code=137) is None
+    failure = classify("Working\n", "timeout: sending signal KILL to command 'claude'\n", exit_code=137)
+    assert failure.failure_class == "agent-hard-timeout"
+
+
+@pytest.mark.parametrize(
+    ("exit_code", "expected"),
+    [(144, "4xx-other"), (145, "auth"), (173, "429-rate-limit"), (244, "5xx-transient"), (17, "5xx-transient")],
+)
+def test_only_geminis_exit_code_is_a_status(classify, exit_code, expected):
+    errors = (ApiError(message="no comment"),)
+    assert classify(exit_code=exit_code, agent="gemini", errors=errors).failure_class == f"api-error-{expected}"
+    assert classify("[API Error: no comment]", exit_code=exit_code).failure_class == f"api-error-{expected}"
+    assert classify(exit_code=exit_code, agent="codex", errors=errors).failure_class == "agent-exit-nonzero"
+
+
+def test_wait_that_came_with_the_event_outranks_the_message(classify):
+    error = ApiError(message="try again in 5s", status=429, retry_after=20)
+    assert classify(errors=(error,)).retry_after == 20
+
+
+def test_stderr_is_read_when_the_events_say_nothing(classify):
+    events = '{"type":"user","result":"API Error: 400 Could not process PDF"}\n'
+    assert classify(events, agent="claude") is None
+    assert classify(events, "API Error: 401 no\n", agent="claude").failure_class == "api-error-auth"

@@ -1,0 +1,180 @@
+import json
+import textwrap
+
+import pytest
+
+from prespawn import ApiError, Signature
+from prespawn.core.failures import CLASSES
+from prespawn_builtin.failures import signatures
+
+# The identifying phrases of providers' errors, and rewordings of them. Model-labelled.
+WORDINGS = {
+    "400-document": [
+        (400, "Could not process PDF"),
+        (500, "Could not process PDF"),
+        (400, "The document has no pages"),
+        (400, "The document source bytes could not be parsed"),
+        (400, "This model doesn't support documents"),
+        (400, "Unsupported MIME type: application/msword"),
+        (400, "unknown variant `file`, expected `text`"),
+        (400, "the attached PDF is encrypted"),
+        (404, "No endpoints found that support file input"),
+    ],
+    "400-image": [
+        (400, "Could not process image"),
+        (400, "image exceeds 5 MB maximum"),
+        (400, "Unsupported image. Please try another one"),
+        (400, "Image format image/png not supported"),
+        (400, "Unsupported MIME type: image/svg+xml"),
+        (400, "media exceeds size limit"),
+        (400, "input size exceed limit 2048x2048"),
+        (400, "This model supports up to 5 images"),
+        (400, "图片解析失败"),
+    ],
+    "unsupported-image": [
+        (400, "glm-5 is not a multimodal model"),
+        (404, "No endpoints found that support image input"),
+        (500, "image input is not supported"),
+        (400, "unknown variant `image_url`, expected `text`"),
+        (400, "Image input modality is not enabled"),
+        (400, "The model is not a VLM"),
+        (400, "this model can\N{RIGHT SINGLE QUOTATION MARK}t process images"),
+        (400, "该模型不支持图片"),
+    ],
+    "context-length": [
+        (400, "prompt is too long: 210000 tokens > 200000 maximum"),
+        (413, "Prompt is too long"),
+        (500, "the request exceeds the available context size"),
+        (400, "exceeded model token limit: 262144 (requested: 336148)"),
+        (400, "Total tokens of image and text exceed max message tokens"),
+        (400, "maximum prompt length is 131072"),
+        (None, "model_context_window_exceeded"),
+    ],
+    "request-too-large": [
+        (413, "<html>nginx</html>"),
+        (400, "Request payload size exceeds the limit"),
+        (429, "Rate limit reached on tokens per min (TPM): Limit 6,000, Requested 9,100"),
+    ],
+    "429-rate-limit": [
+        (429, "Rate limit reached on tokens per min (TPM): Limit 6000, Used 5000, Requested 4000"),
+        (429, "You exceeded your current quota (RESOURCE_EXHAUSTED)"),
+        (429, "Rate limit exceeded: free-models-per-day. Add 10 credits"),
+        (None, "You've hit your usage limit. Purchase more credits or try again later"),
+        (None, "Too many tokens per minute"),
+        (429, "no comment"),
+    ],
+    "quota": [
+        (429, "You exceeded your current quota, please check your plan"),
+        (429, "exceeded its monthly spending cap (RESOURCE_EXHAUSTED)"),
+        (429, "Quota exceeded for metric: free_tier_requests, limit: 0"),
+        (400, "Budget has been exceeded"),
+        (403, "You have run out of credits"),
+        (402, "no comment"),
+    ],
+    "auth": [
+        (400, "API key not valid"),
+        (400, "This organization has been disabled"),
+        (None, "Your refresh token has already been used"),
+        (None, "you do not have access to this workspace"),
+        (401, "User not found"),
+    ],
+    "model-not-found": [
+        (404, "The model `gpt-4-vision-preview` has been deprecated"),
+        (404, "model: claude-2"),
+        (400, "acme/x is not a valid model ID"),
+        (400, "The requested model is not supported."),
+        (404, "The API deployment for this resource does not exist"),
+    ],
+    "5xx-transient": [
+        (429, "The engine is currently overloaded"),
+        (503, "upstream connect error: Connection refused"),
+        (None, "Selected model is at capacity"),
+        (None, "An internal error has occurred"),
+        (520, "no comment"),
+    ],
+    "network": [
+        (None, "socket hang up"),
+        (None, "Connection closed mid-response"),
+        (500, "OpenAIException - Connection error"),
+        (None, "Request timed out"),
+    ],
+    "4xx-other": [
+        (400, "max_tokens is too large: 32000"),
+        (400, "`max_tokens` must be greater than `thinking.budget_tokens`"),
+        (400, "`temperature` is deprecated for this model"),
+        (400, "llama3.2-vision does not support tools"),
+        (400, "Tool names must be unique: view_image"),
+        (400, "Invalid schema for function 'resize_image'"),
+        (400, "InternalError.Algo.InvalidParameter: try again later"),
+        (400, "invalid stop sequence, see the documentation at https://example.com/rate-limits"),
+        (400, "messages[2].content must be a string"),
+        (418, "no comment"),
+    ],
+}
+CASES = [(f"api-error-{name}", *wording) for name, wordings in WORDINGS.items() for wording in wordings]
+
+
+@pytest.mark.parametrize(("expected", "status", "wording"), CASES)
+def test_wording_has_one_class_however_it_arrives(classify, expected, status, wording):
+    body = json.dumps({"error": {"message": wording}})
+    proxied = json.dumps({"error": json.dumps({"upstream": body})})
+    line = f"API Error: {status} {body}" if status else f"API Error: {wording}"
+    forms = {
+        "event": classify(errors=(ApiError(message=wording, status=status),)),
+        "nested JSON": classify(errors=(ApiError(message=proxied, status=status),)),
+        "wrapped": classify("\n    ".join(textwrap.wrap(line, 33))),
+        "cut at a column": classify("\r\n".join(line[start : start + 41] for start in range(0, len(line), 41))),
+    }
+    assert {form: failure and failure.failure_class for form, failure in forms.items()} == dict.fromkeys(
+        forms, expected
+    )
+
+
+@pytest.mark.parametrize(
+    ("media", "expected"),
+    [({"image"}, "api-error-unsupported-image"), ({"pdf"}, "api-error-400-document"), (set(), "api-error-4xx-other")],
+)
+def test_refusal_that_names_nothing_is_about_the_media_that_was_sent(classify, media, expected):
+    error = ApiError(message="messages[3].content must be a string", status=400)
+    assert classify(errors=(error,), media=frozenset(media)).failure_class == expected
+
+
+def test_ordinary_400_is_not_blamed_on_an_image_that_was_sent(classify):
+    error = ApiError(message="temperature must be at most 1", status=400)
+    assert classify(errors=(error,), media=frozenset({"image"})).failure_class == "api-error-4xx-other"
+
+
+def test_code_beside_the_message_counts(classify):
+    error = ApiError(message="Sorry.", status=429, type="insufficient_quota")
+    assert classify(errors=(error,)).failure_class == "api-error-quota"
+
+
+def test_limit_that_can_never_clear_says_so(classify):
+    failure = classify("API Error: 429 tokens per min (TPM): Limit 6000, Requested 9100")
+    assert failure.next_action == "fix-input"
+    assert "needs 9,100 tokens" in failure.hint
+
+
+def test_plugin_signature_outranks_the_built_in_ones(classify):
+    signature = Signature("gateway-closed", r"over\w+ by design", next_action="fix-setup", hint="Ask for a slot.")
+    failure = classify(errors=(ApiError(message="Overloaded by design", status=529),), signatures=[signature])
+    assert (failure.failure_class, failure.next_action, failure.hint) == (
+        "gateway-closed",
+        "fix-setup",
+        "Ask for a slot.",
+    )
+
+
+@pytest.mark.parametrize(("status", "expected"), [(409, "gateway-closed"), (400, "api-error-4xx-other")])
+def test_plugin_signature_may_demand_a_status(classify, status, expected):
+    signature = Signature("gateway-closed", "lane shut", statuses=(409,))
+    assert classify(f"API Error: {status} lane shut", signatures=[signature]).failure_class == expected
+
+
+def test_plugin_signature_is_evidence_enough_in_plain_text(classify):
+    failure = classify("working\nLANE SHUT until noon\nBye\n", signatures=[Signature("gateway-closed", "lane shut")])
+    assert (failure.failure_class, failure.evidence) == ("gateway-closed", "LANE SHUT until noon")
+
+
+def test_every_rule_names_a_known_class():
+    assert {rule.failure_class for rule in signatures._table().rules} <= set(CLASSES)

@@ -1,0 +1,42 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from prespawn_builtin.failures.messages import Message
+from prespawn_builtin.failures.waits import stated_wait
+
+NOW = datetime(2030, 1, 15, 12, tzinfo=UTC).timestamp()
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [
+        ("retry-after: 20", 20),
+        ("{'retry-after': '7', 'retry-after-ms': '6500'}", 6.5),
+        ("Retry-After: Tue, 15 Jan 2030 12:02:00 GMT", 120),
+        ("Please try again in 1m3.5s.", 63.5),
+        ("Please try again in 250ms", 0.25),
+        ("try again in 2 days 1 hour 5 minutes", 176_700),
+        ("Please retry after 6 seconds", 6),
+        ("Please wait 30 seconds before retrying", 30),
+        ("Your quota will reset after 2h3m.", 7380),
+        ("Please try ag\n    ain in 12s", 12),
+        (r"{\\\"retryDelay\\\": \\\"23s\\\"}", 23),
+        ("retry_delay {\n  seconds: 41\n}", 41),
+        ('"resets_in_seconds":900', 900),
+        (f"Claude AI usage limit reached|{NOW + 3600:.0f}", 3600),
+        (f'"X-RateLimit-Reset":"{NOW + 60:.0f}000"', 60),
+        (f'"resets_at":{NOW - 60:.0f}', 0),
+        ("You will regain access on 2030-01-16 at 00:00 UTC", 43_200),
+        ("resets at 2030-01-15T14:00:00+01:00", 3600),
+        ("resets 2:30pm (Europe/Berlin)", 5400),
+        ("resets 12am (UTC)", 43_200),
+        ("resets 2pm (Nowhere/Land)", None),
+        ("resets at 2030-13-45T14:00:00Z", None),
+        ("Retrying in 4 seconds", None),
+        ("try again in 3 different ways", None),
+        ("try again later", None),
+    ],
+)
+def test_stated_wait(text, seconds):
+    assert stated_wait(Message(text), NOW) == seconds

@@ -81,5 +81,7 @@ class Allowance:
             # Resizing an image neither converts a format that the agent cannot open nor makes fewer of them.
             if key != "image_count" and (key != "image_formats" or own):
                 firm = firm._replace(severity="warn", note=f", so {agent.name} will not send it as it is")
+        if model.input is None:
+            return  # an unknown model never blocks
         yield firm
         yield Bound(key, getattr(model.doubtful_limits or Limits(), key), f"{name} may take just", "warn", source)

@@ -84,9 +84,10 @@ def _describe(model: Model, lessons: Sequence[dict[str, str | None]]) -> Iterato
     yield "context", f"{model.context_tokens:,} tokens" if model.context_tokens else None
     yield "unavailable", model.unavailable
     yield "doubt", model.doubt
-    for place, line in enumerate(_limits(model.limits or Limits(), model.doubtful_limits or Limits())):
-        yield "" if place else "limits", line
-    yield "limits from", model.limits_source
+    if model.takes("image") or model.takes("pdf"):
+        for place, line in enumerate(_limits(model.limits or Limits(), model.doubtful_limits or Limits())):
+            yield "" if place else "limits", line
+        yield "limits from", model.limits_source
     for lesson in lessons:
         yield "learned", f"refused images at {lesson['endpoint'] or 'its provider'}: {lesson['evidence']}"
 

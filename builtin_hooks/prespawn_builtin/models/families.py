@@ -51,7 +51,7 @@ def family_of(name: str) -> Family | None:
             version = _version([word.removeprefix(family), *words[place + 1 :]])
             fitting = (rule for row in rules["*"] + rules[family] if (rule := _Rule(*row)).fits(name, version))
             return _apply(next(fitting, None), family, version)
-    return Family("a name that says it has vision", ("text", "image")) if {"vl", "vision"} & set(words) else None
+    return Family('the "VL" in its name', ("text", "image")) if "vl" in words else None
 
 
 def _apply(rule: _Rule | None, family: str, version: Version | None) -> Family | None:
@@ -76,7 +76,7 @@ def _version(words: Sequence[str]) -> Version | None:
     for word in words:
         if found := re.fullmatch(_NUMBER, word):
             major, minor = found.groups()
-            if minor is None and len(major) == 2 and "0" not in major:
+            if minor is None and int(major) > 20 and "0" not in major:
                 major, minor = major[0], major[1]  # where a name may hold no dot: Azure's gpt-35-turbo
             return int(major), int(minor or 0)
         if re.match(r"\d+(?:x\d+)?b|\d{4}", word):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from prespawn import Candidate, Context, Model
 from prespawn_builtin.models import catalog, providers
@@ -10,9 +10,8 @@ from prespawn_builtin.models.families import Family, family_of
 from prespawn_builtin.models.limits import with_limits
 from prespawn_builtin.models.names import canonical
 
-_EVERYTHING = ("text", "image", "pdf")
 _VENDORS = ("anthropic", "openai", "google")
-_RESELLERS = ("amazon-bedrock", "azure", "google-vertex")
+_VENDORS_AND_RESELLERS = (*_VENDORS, "amazon-bedrock", "azure", "google-vertex")
 _AGENT_VENDORS = {"claude": "anthropic", "codex": "openai", "gemini": "google"}
 
 # What an agent's command line takes for "the current such model". None: the word alone does not tell whose.
@@ -26,72 +25,69 @@ _ALIASES = {
 def resolve(candidate: Candidate, context: Context) -> Iterator[Model]:
     """One answer for each source that knows something, the most direct first."""
     provider, name = providers.provider_of(candidate), candidate.name or ""
-    served = None
+    address = providers.address_of(candidate)
+    served = listed = family = None
     if candidate.endpoint and context.mode not in ("static", "scan"):
         from prespawn_builtin.models.live import ask_server
 
         served = ask_server(candidate, context)
-        # A server may know the model's real name behind the one that it serves it by.
-        provider, name = served.provider or provider, served.name or name
+        provider = served.provider or provider
+        if served.name and family_of(served.name):
+            name = served.name  # the weights say more than the name that they are served by
 
-    family = family_for(name, candidate, provider, context)
-    listed = None
-    if not _is_only_a_label(name, provider):
-        listed = catalog.look_up(context.cache_dir, name, provider or _organisation(name))
-    maker = _maker_serving(family, candidate, provider) if family else None
-    by_name = Model(source="family", provider=provider or maker)
-    if family:
-        window = 1_000_000 if name.lower().endswith("[1m]") else family.context_tokens
-        by_name = structs.replace(by_name, input=family.input, detail=family.description, context_tokens=window)
-    if family or listed or provider or (served and served.input):
-        by_name = with_limits(by_name, maker)
+    if canonical(name) in _ALIASES:
+        family = _family_of_alias(canonical(name), provider, address, context)
+    elif not _is_impersonated(name, provider):
+        family = family_of(name)
+        listed = catalog.look_up(context.cache_dir, name, provider or name.lower().partition("/")[0])
 
-    for answer in (served, listed, by_name):
+    if listed and listed.input and providers.is_loopback(providers.host_of(address)):
+        listed = replace(listed, input=_without_pdf(listed.input))  # hosted providers parse them; this one may not
+    for answer in (served, listed, _by_name(name, family, provider, address)):
         if answer:
-            takes = answer.input and _with_pdf_rule(answer.input, family, provider)
-            yield structs.replace(answer, name=candidate.name, input=takes)
+            yield replace(answer, name=candidate.name, input=answer.input and _pdf_rule(answer.input, family, provider))
 
 
-def family_for(name: str, candidate: Candidate, provider: str | None, context: Context) -> Family | None:
-    alias = canonical(name)
-    if alias not in _ALIASES:
-        return None if _is_only_a_label(name, provider) else family_of(name)
-    if provider not in (None, *_VENDORS, *_RESELLERS) or not _goes_to_vendor(candidate):
+def _family_of_alias(alias: str, provider: str | None, address: str, context: Context) -> Family | None:
+    """Behind any address but the vendor's, an alias is whatever that server maps it to."""
+    elsewhere = address and providers.provider_at(address) not in _VENDORS_AND_RESELLERS
+    if elsewhere or provider not in (None, *_VENDORS_AND_RESELLERS):
         return None
     vendor = _ALIASES[alias] or (provider if provider in _VENDORS else None)
-    if vendor is None and context.agent and candidate.base_url == "":
+    if vendor is None and context.agent:
         vendor = _AGENT_VENDORS.get(context.agent.name)
-    return Family(f"an alias for a current model of {vendor}", _EVERYTHING, vendor) if vendor else None
+    return Family(f"an alias for a current model of {vendor}", ("text", "image", "pdf"), vendor) if vendor else None
 
 
-def _goes_to_vendor(candidate: Candidate) -> bool:
-    address = providers.address_of(candidate)
-    return not address or providers.provider_at(address) in (*_VENDORS, *_RESELLERS)
-
-
-def _is_only_a_label(name: str, provider: str | None) -> bool:
-    """Whether `name` stands for some other model: an alias, or Claude's name at a server that cannot have Claude."""
-    if canonical(name) in _ALIASES:
-        return True
+def _is_impersonated(name: str, provider: str | None) -> bool:
     family = family_of(name) if provider in providers.OPEN_MODELS_ONLY else None
     return family is not None and family.is_proprietary
 
 
-def _organisation(name: str) -> str | None:
-    return name.lower().partition("/")[0] if "/" in name else None
+def _by_name(name: str, family: Family | None, provider: str | None, address: str) -> Model:
+    if family is None:
+        return with_limits(Model(source="family", provider=provider), maker=None)
+    # Whoever hosts open weights sets limits of their own.
+    at_maker = family.is_proprietary or (provider == family.maker if provider else not address)
+    maker = family.maker if at_maker else None
+    model = Model(
+        source="family",
+        detail=family.description,
+        input=family.input,
+        provider=provider or maker,
+        context_tokens=1_000_000 if name.lower().endswith("[1m]") else family.context_tokens,
+    )
+    return with_limits(model, maker)
 
 
-def _maker_serving(family: Family, candidate: Candidate, provider: str | None) -> str | None:
-    """The maker, if requests end up at its API. Whoever hosts open weights sets limits of their own."""
-    at_maker = provider == family.maker if provider else not providers.address_of(candidate)
-    return family.maker if family.is_proprietary or at_maker else None
-
-
-def _with_pdf_rule(takes: tuple[str, ...], family: Family | None, provider: str | None) -> tuple[str, ...]:
+def _pdf_rule(takes: tuple[str, ...], family: Family | None, provider: str | None) -> tuple[str, ...]:
     """Reading a PDF is the API's work rather than the model's, so the provider's rule outranks any listing."""
-    others = tuple(modality for modality in takes if modality != "pdf")
     if provider in providers.SELF_HOSTED:
-        return others
+        return _without_pdf(takes)
     if provider in providers.PARSES_PDFS or (family and family.is_proprietary and "image" in takes):
-        return (*others, "pdf")
+        return (*_without_pdf(takes), "pdf")
     return takes
+
+
+def _without_pdf(takes: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(modality for modality in takes if modality != "pdf")

@@ -1,0 +1,66 @@
+import pytest
+
+import prespawn
+
+CLAUDE = "claude-sonnet-4-5"
+NO_IMAGES = [("model-no-images", "block")]
+UNKNOWN = [("model-unknown", "warn")]
+AS_TEXT = [("pdf-read-as-text", "warn")]
+
+
+@pytest.mark.parametrize(
+    ("model", "file", "forbidden", "expected"),
+    [
+        ("glm-5", "good.png", [], NO_IMAGES),
+        ("glm-5", "good.png", [".png"], []),
+        ("glm-4.5v", "good.png", [], []),
+        ({"name": "glm-5", "input": ["text", "image"]}, "good.png", [], []),
+        ({"name": CLAUDE, "input": ["text"]}, "good.png", [], NO_IMAGES),
+        ("my-finetune", "good.tiff", [], UNKNOWN),
+        ("glm-5", "good.pdf", [], AS_TEXT),
+        ("glm-4.5v", "good.pdf", [], AS_TEXT),
+        ("glm-5", "good.pdf", [".pdf"], []),
+        ("glm-5", "scanned.pdf", [], [("model-no-documents", "block")]),
+        ("glm-5", "scanned.pdf", [".pdf"], [("pdf-no-text", "warn")]),
+        (CLAUDE, "scanned.pdf", [], []),
+        ("glm-5", "good.xlsx", [], []),
+        ("openrouter/z-ai/glm-5", "scanned.pdf", [], []),
+        ({"name": "glm-5", "provider": "openrouter"}, "good.png", [], NO_IMAGES),
+    ],
+)
+def test_what_a_model_is_shown(project, verdict, model, file, forbidden, expected):
+    project.add(file)
+    assert verdict(model=model, attachments=[file], forbid_tool_on_extension=forbidden) == expected
+
+
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [
+        ("sonnet", []),
+        ("opus[1m]", []),
+        ({"name": "sonnet", "provider": "bedrock"}, []),
+        ({"name": "sonnet", "provider": "zai"}, UNKNOWN),
+        ({"name": "sonnet", "endpoint": "http://127.0.0.1:1/v1"}, UNKNOWN),
+        ({"name": "sonnet", "env": {"ANTHROPIC_BASE_URL": "http://127.0.0.1:1"}}, UNKNOWN),
+        ({"name": CLAUDE, "env": {"ANTHROPIC_BASE_URL": "http://127.0.0.1:1"}}, []),
+        ({"name": CLAUDE, "provider": "ollama"}, UNKNOWN),
+        ("default", UNKNOWN),
+    ],
+)
+def test_a_name_counts_only_where_it_can_mean_that_model(project, model, expected):
+    task = project.task(model=model, attachments=[project.add("good.png").name])
+    findings = prespawn.check(task, static=True).findings
+    assert [(finding.code, finding.severity) for finding in findings] == expected
+
+
+def test_the_fix_for_an_image_is_a_line_that_lifts_the_block(project, check):
+    project.add("good.png", "Chart.PNG")
+    (finding,) = check(model="glm-5", attachments=["Chart.PNG"]).findings
+    assert "`forbid_tool_on_extension: [.png]`" in finding.fix
+    assert check(model="glm-5", attachments=["Chart.PNG"], forbid_tool_on_extension=[".png"]).status == "ready"
+
+
+def test_scan_judges_against_a_model_only_when_given_one(project, pdf):
+    files = [project.add("good.tiff").name, project.add("scanned.pdf").name, pdf("long.pdf", pages=700)]
+    assert project.scan(*files).codes == []
+    assert sorted(project.scan(*files, "--model", "glm-5").codes) == ["model-no-images", *["pdf-read-as-text"] * 2]

@@ -45,7 +45,7 @@ def command_of(tool: str, arguments: object) -> str | None:
     if not _SHELL_TOOL.search(tool):
         return None
     if isinstance(arguments, Mapping):
-        arguments = arguments.get("command") or arguments.get("cmd")
+        arguments = arguments.get("command", arguments.get("cmd"))
     if isinstance(arguments, list | tuple) and arguments:
         words = [str(word) for word in arguments]
         return words[-1] if words[-2:-1] in (["-c"], ["-lc"]) else " ".join(words)

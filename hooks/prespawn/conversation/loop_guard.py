@@ -82,7 +82,9 @@ class LoopGuard:
         self, tool: str, arguments: object, output: str, actor: Hashable, batch: Hashable, signature: str | None
     ) -> Warn | Stop | None:
         found, call, command = signature_of(output), _identify(tool, arguments), command_of(tool, arguments)
-        identity = (found.lines, None if found.specific else call) if signature is None else signature
+        # One traceback is one failure however the command is spelt; one "404" for three addresses is three.
+        stands_alone = found.specific and command is not None
+        identity = (found.lines, None if stands_alone else call) if signature is None else signature
         streak = self._recall((actor, hash(identity)))
         if batch is not None and batch == streak.batch:
             return None  # the model had not seen the first one yet
@@ -104,7 +106,7 @@ class LoopGuard:
 
     def _verdict(self, streak: _Streak, subject: str, summary: str) -> Warn | Stop | None:
         left = min(self.threshold - streak.since_edit, self.threshold * _PATIENCE_WITH_EDITS - streak.total)
-        if left > 1 or (left == 1 and streak.since_edit == 1 and streak.total < self.threshold * 2):
+        if left > 1 or (left == 1 and streak.since_edit == 1 and self.threshold == 2):  # one failure is no repetition
             return None
         subject = subject if len(subject) <= _LONGEST_SUBJECT else f"{subject[:_LONGEST_SUBJECT]}..."
         story = printable(f"`{subject}` failed the same way {streak.total} times ({summary or 'no output'})")

@@ -19,7 +19,7 @@ _LONGEST_NAME = 120
 
 # Where blocks hold other blocks. A call's arguments are under none of these keys, so they are never looked at.
 _LIST_KEYS = ("content", "parts", "output", "result")
-_SINGLE_KEYS = ("content", "parts", "source", "toolResult")
+_SINGLE_KEYS = ("content", "parts", "toolResult")
 
 
 class Stripped(NamedTuple):
@@ -110,7 +110,7 @@ class _Stripper:
         for key, value in block.items():
             if key in _LIST_KEYS and isinstance(value, list | tuple):
                 edited = self._blocks(value)
-            elif key in _SINGLE_KEYS:
+            elif key in _SINGLE_KEYS or (key == "source" and type_of(as_dict(value)) == "content"):
                 edited = self.block(value)
             else:
                 continue

@@ -26,10 +26,11 @@ _FRAMING = _any_of(
     r"(Error: |Std(out|err): )?\((empty|none|no output)\)$",
 )
 
+_EXCEPTION = re.compile(r"\w(Error|Exception)\b")
 # Lines that say where or what exactly, so that they mean the same whatever call produced them.
 _SPECIFIC = _any_of(
     r'File "[^"]+", line \d',  # Python
-    r"\w(Error|Exception)\b",
+    _EXCEPTION.pattern,
     r"^E {2,}\S",  # pytest
     r"^(FAILED|ERROR) \S+::",
     r"\.[A-Za-z]{1,5}(:\d+:|:\d+$|\(\d+,\d+\)|:\[\d+,\d+\])",  # gcc, go, rustc; tsc; Maven
@@ -44,14 +45,14 @@ _ERROR = _any_of(
 )
 # Routine lines, whatever words they hold.
 _CHATTER = _any_of(
-    r"^.{0,48}?\b(INFO|DEBUG|TRACE|NOTICE|WARN|WARNING)\b",
+    r"^(?!.*(Error|Exception|ERROR)).{0,48}?\b(INFO|DEBUG|TRACE|NOTICE|WARN|WARNING)\b",
     r"(?i:^\W{0,3}(npm )?(info|debug|notice|tip|warn|warning)\b)",
     r"\wWarning: |: warning: ",
     r"^\s*(✓|✔|PASS\b|ok\b|--- PASS|=== RUN)| PASSED\b| \.\.\. ok$",
 )
-# What build tools and test runners end on. It gives the number of failures, and no cause.
+# What shells, build tools and test runners end on. It may give the number of failures, but no cause.
 _VERDICT = _any_of(
-    r"^g?make(\[\d+\])?: \*\*\* \[|^ninja: build stopped|^collect2:|ELIFECYCLE",
+    r"^g?make(\[\d+\])?: \*\*\* \[|^ninja: build stopped|^collect2:|ELIFECYCLE|Segmentation fault|\b(Killed|Aborted)\b",
     r"^npm (ERR!|error) ?($|code \d|errno|path|command|Lifecycle|Test failed|Failed at|This is|A complete|workspace)",
     r"(?i:^\W*(error\W+)?(\w+ )?(fail|failed|failure)[\s!.=]*$|\b\d+ (\w+ )?(failed|failing|failures?|errors?)\b)",
 )
@@ -62,12 +63,12 @@ _NOISE = _any_of(
     r"\b1[6-9]\d{8}(\d{3}|\d{6}|\d{9}|\.\d+)?\b",  # since 1970
     r"(?<![\w.])(\d+[hm] ?){0,2}\d+(\.\d+)? ?([nuµm]?s|secs?|(milli)?seconds?|mins?|minutes?)\b",  # durations
     r"(?i:\b(p?pid|pgid|tid|process|thread|goroutine|worker|attempt|seed|elapsed|duration(_ms)?)\W{1,3}\d+(\.\d+)?)",
-    r"(?<=\w)\[\d+\](?=:)|^\[ ?\d+(\.\d+)?\]|(?<=\] )\[\d+\]|\(node:\d+\)|==\d+==|(?<=' )\(\d+\)",  # more pids
+    r"(?<=\w)\[\d+\](?=:)|^\[ ?\d+(\.\d+)?\]|(?<=[]\dZ] )\[\d+\]|\(node:\d+\)|==\d+==|(?<=' )\(\d+\)",  # more pids
     r"\b\d+ +(?=Segmentation fault|Killed|Aborted|Bus error)",
     r"\[gw\d+\]|\[ *\d+%\]",  # the worker that took a test, and when
-    r"\b0x[0-9a-fA-F]{6,}|(?<=\w)@[0-9a-f]{5,8}\b",  # addresses
+    r"\b0x[0-9a-fA-F]{6,}|(?<=at )0x\w+|(?<=\w)@[0-9a-f]{5,8}\b",  # addresses
     r"(?:(?<=localhost)|(?<=\.\d)|(?<=\.\d\d)|(?<=\.\d\d\d)|(?<=\])):[3-6]\d{4}\b",  # ports that the system picked
-    r"\b[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b",  # ids
+    r"\b[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b|\b(?=\d*[a-f])[0-9a-f]{12,64}\b",  # ids
     r"(?i:\b(request|trace|run|session|job|build|correlation)[ _-]?id\W{1,4}[\w-]+)|\breq_\w{8,}",
 )
 _TEMPORARY_PATH = re.compile(
@@ -75,11 +76,11 @@ _TEMPORARY_PATH = re.compile(
 )
 # Projects live under /tmp too, so only the part of a name that looks generated is dropped.
 _GENERATED_NAME = _any_of(
-    r"(?<![^/\\])\.?te?mp[.-]?\w{6,}",
+    r"(?<![^/\\])\.?(tmp[.-]?|temp[._-])\w{6,}",
     r"^[^/\\]+(?=[/\\])",
     r"pytest-\d+|popen-gw\d+",
     r"(?<![A-Za-z0-9])(?=[a-f]*\d)[0-9a-f]{6,}(?![A-Za-z0-9])",
-    r"^[^/\\.]*\d[^/\\.]*(?=[^/\\]*$)",
+    r"^[\w-]*(\d{4}|\d[A-Za-z]+\d)[\w-]*",
 )
 
 
@@ -107,9 +108,15 @@ def signature_of(output: str) -> FailureSignature:
         # A vague error line may be part of a banner, with the real cause below it.
         below = [number for number in range(causes[0] if causes else 0, len(lines)) if number not in chosen]
         chosen.update(below[-_LAST_LINES:])
-    summary = lines[(specific or errors or sorted(chosen - {*verdicts}) or verdicts)[-1]].strip() if chosen else ""
+    summary = _summary([lines[number] for number in specific or errors or sorted(chosen - {*verdicts}) or verdicts])
     normal = frozenset(_without_noise(lines[number]) for number in chosen)
-    return FailureSignature(normal, summary[:_LONGEST_SUMMARY], bool(specific))
+    return FailureSignature(normal, summary, bool(specific))
+
+
+def _summary(candidates: list[str]) -> str:
+    """The last of them that puts the failure in words, which a stack frame does not."""
+    worded = [line for line in candidates if _EXCEPTION.search(line) or _ERROR.search(line)]
+    return (worded or candidates or [""])[-1].strip()[:_LONGEST_SUMMARY]
 
 
 def _significant_lines(output: str) -> list[str]:

@@ -12,7 +12,7 @@ _LEAD = 300  # characters before an error that are looked at and kept with it
 # Every error below has one of these, and most lines of a log have none.
 _TROUBLE = (
     r"error|exception|fail|fatal|limit|quota|status|invalid|too l|not |n.t |no |exceed|max|auth|api|pdf|image"
-    r"|token|disabled|timed out|out of|demand|overloaded|exhausted|disconnected"
+    r"|token|disabled|timed out|out of|demand|capacity|overloaded|exhausted|disconnected"
 )
 
 # How clients and SDKs introduce a provider's error. The error is the rest of the entry, from the start of that line.
@@ -27,6 +27,7 @@ _INTRODUCTIONS = r"""(?x)
   | \bFatal(?:TurnLimited|Authentication)Error\b
   | \bwhen\ calling\ the\ (?:Converse|InvokeModel)                               # Bedrock
   | \b(?:ERROR|error):\ unexpected\ status\ [45]\d\d                             # Codex
+  | \bERROR:\ (?:Connection\ failed:\ error\ sending|Your\ access\ token\ could\ not\ be\ refreshed)
   | \bexceeded\ retry\ limit,\ last\ status | \bstream\ disconnected\ before\ completion
 """
 
@@ -56,6 +57,7 @@ _OWN_WORDS = r"""(?xi)
   | prompt\ is\ too\ long | available\ context\ size
   | credit\ balance\ is\ too\ low | exceeded\ your\ current\ quota | incorrect\ api\ key\ provided | invalid\ x-api-key
   | invalid\ image\ in\ your\ last\ message | currently\ experiencing\ high\ demand | model\ is\ overloaded
+  | when\ using\ Codex | selected\ model\ is\ at\ capacity | check\ your\ plan\ and\ billing\ details
 """
 
 # A provider, its address or its SDK, named in an error or in the frames that led to it.
@@ -70,10 +72,12 @@ _PROVIDERS = r"""(?xi)
   | (?:site-packages|node_modules)[/\\]
         (?:openai|anthropic|@anthropic-ai[/\\]sdk|litellm|ollama|groq|@ai-sdk|@?google[/\\](?:genai|generative))
 """
+# "error" and its like as a log uses them, not as a sentence does.
 _ERROR_LABEL = r"""(?xi)
     (?:error|exception|failed|failure|fatal) (?: \s?[:(\]"'=-] | \ (?:[45]\d\d|occurred|with|code)\b )
   | ^\W{0,9}(?:error|failed)\b | \b(?-i:ERROR|FATAL)\b | (?:status(?:\ code)?:?|\bHTTP)\ [45]\d\d
 """
+# Node prints these without their package's name.
 _RAISED_BY_SDK = (
     r"^\s*(?:BadRequest|RateLimit|Authentication|PermissionDenied|NotFound|InternalServer|API)Error: [45]\d\d "
 )
@@ -87,9 +91,11 @@ _NOT_SPOKEN = r"""(?x)
   | ^\S{1,200}\.\w{1,4}:\d+:                          # a line of grep's output
   | (?:`|(?<![:\[{,\\])(?<![:,]\ )["'])\[?$           # an opening quote, unless of a value in a JSON log
 """
+# A program's own fault, or its installer's, which may well name an SDK.
 _OWN_BUG = (
     r"(?:Assertion|Import|ModuleNotFound|Attribute|Name|Syntax|Reference)Error|^FAILED |pip install|satisfies the req"
 )
+# A run of plain words: the middle of someone's sentence.
 _PROSE = r"(?:[A-Za-z']{1,20},? ){4}$"
 
 
@@ -133,6 +139,7 @@ def is_aside(entry: Entry) -> bool:
 
 
 def is_deadline_notice(entry: Entry) -> bool:
+    """Whether a wrapper says that time ran out. A provider's "deadline exceeded" is another matter."""
     said = r"timeout: sending signal|(?:hard|wall.clock) time ?out|(?:agent|run|task|job) timed out|deadline|time limit"
     return bool(re.search(said, entry.text, re.IGNORECASE)) and not provider_error(entry)
 

@@ -13,6 +13,7 @@ from prespawn.conversation.effects import effects_of
         "git --no-pager diff; git status",
         "for f in *.py; do cat $f; done",
         "python3 --version",
+        "/bin/bash -lc 'ls; cat a'",
         "",
     ],
 )
@@ -32,6 +33,7 @@ def test_commands_that_only_look(command):
         "ls | xargs rm",
         "git checkout a.py",
         "pip install six",
+        "sh -c 'ls' && rm 'a'",
         "./anything-unknown",
         "echo " + "x" * 10_000,
     ],

@@ -143,11 +143,17 @@ def test_one_error_behind_varying_noise_always_collides():
         ("OSError: /tmp/work/template_one.html", "OSError: /tmp/work/template_two.html"),
         ("OSError: /tmp/work/a/index.ts", "OSError: /tmp/work/b/index.ts"),
         ("error: localhost:5432 refused", "error: localhost:6379 refused"),
+        (f"ImportError: no colours\n{BANNER}the disk is full", f"ImportError: no colours\n{BANNER}the queue is empty"),
         ("error reporting is on\nthe disk is full", "error reporting is on\nthe queue is empty"),
     ],
 )
 def test_what_only_looks_like_noise_is_kept(one, other):
     assert not same(one, other)
+
+
+@pytest.mark.parametrize("error", ["error: no space\n", f'  File "a.py", line 1\nKeyError: 1\n{BANNER}'])
+def test_noise_after_a_clear_error_is_ignored(error):
+    assert same(error + "the word of the day is heron", error + "the word of the day is lark")
 
 
 def test_the_order_in_which_parallel_tests_fail_does_not_matter():

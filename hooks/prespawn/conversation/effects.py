@@ -21,6 +21,7 @@ _TOOL_WORDS: tuple[tuple[Effect, str], ...] = (
 _SHELL_TOOL = re.compile(r"(?i)bash|shell|terminal|exec|command|^(run|sh|cmd)$")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
+_IN_A_SHELL = re.compile(r"""(?:\S*/)?(?:ba|z)?sh -l?c (['"])((?:(?!\1).)*)\1""", re.DOTALL)
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:[^"\\$`]|\\.|\$(?!\())*+\"""", re.DOTALL)
 _HARMLESS_REDIRECT = re.compile(r"[\d&]?>>? ?(&[\d-]|/dev/(null|stderr|stdout))")
 _LIST_SEPARATOR = re.compile(r"&&|\|\||[;\n]")
@@ -74,6 +75,8 @@ def changes_first(command: str) -> bool:
 
 def _bare(command: str) -> str:
     """`command` less the text and the redirects that could be mistaken for more commands."""
+    if wrapped := _IN_A_SHELL.fullmatch(command):
+        command = wrapped[2]
     return _HARMLESS_REDIRECT.sub("", _QUOTED.sub("_", command))
 
 

@@ -26,10 +26,12 @@ _FRAMING = _any_of(
     r"(Error: |Std(out|err): )?\((empty|none|no output)\)$",
 )
 
+_PYTHON_FRAME = re.compile(r'File "[^"]+", line \d')
+_LABELLED = re.compile(r"\b(ERROR|FATAL)\b|\b([Ee]rror|[Ff]atal):")
 _EXCEPTION = re.compile(r"\w(Error|Exception)\b")
 # Lines that say where or what exactly, so that they mean the same whatever call produced them.
 _SPECIFIC = _any_of(
-    r'File "[^"]+", line \d',  # Python
+    _PYTHON_FRAME.pattern,
     _EXCEPTION.pattern,
     r"^E {2,}\S",  # pytest
     r"^(FAILED|ERROR) \S+::",
@@ -104,13 +106,19 @@ def signature_of(output: str) -> FailureSignature:
             (verdicts if _VERDICT.search(line) else errors).append(number)
     causes = sorted(specific + errors)
     chosen = {*verdicts, *causes, *(detail for number in causes for detail in _details(lines, number))}
-    if not specific:
-        # A vague error line may be part of a banner, with the real cause below it.
-        below = [number for number in range(causes[0] if causes else 0, len(lines)) if number not in chosen]
+    below = [number for number in range(causes[-1] if causes else 0, len(lines)) if number not in chosen]
+    if not _is_conclusive([lines[number] for number in causes], len(below)):
         chosen.update(below[-_LAST_LINES:])
     summary = _summary([lines[number] for number in specific or errors or sorted(chosen - {*verdicts}) or verdicts])
     normal = frozenset(_without_noise(lines[number]) for number in chosen)
     return FailureSignature(normal, summary, bool(specific))
+
+
+def _is_conclusive(errors: list[str], lines_below: int) -> bool:
+    """Whether the last lines can be ignored. A vague or early error may be part of a banner, above the real cause."""
+    if any(_PYTHON_FRAME.search(line) for line in errors):
+        return True  # what follows a traceback is mostly buffered stdout
+    return lines_below <= _LAST_LINES and any(_SPECIFIC.search(line) or _LABELLED.search(line) for line in errors)
 
 
 def _summary(candidates: list[str]) -> str:

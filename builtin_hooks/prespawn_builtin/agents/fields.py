@@ -1,4 +1,4 @@
-"""Reading JSON that a client wrote. Its shapes change between versions, so a value of the wrong type counts as absent."""
+"""Reading JSON that a client wrote. Shapes change between versions, so a value of the wrong type counts as absent."""
 
 from typing import Any
 

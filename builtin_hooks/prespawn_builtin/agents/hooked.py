@@ -27,6 +27,7 @@ class HookedAgent(Agent):
         self.addendum_in_prompt = False  # the main agent gets it without the help of a hook
         self.session_id: str | None = None
         self.transcript_path: Path | None = None
+        self._started = False
 
     def event_name(self, payload: Json) -> str:
         return text(payload.get("hook_event_name"))
@@ -47,7 +48,7 @@ class HookedAgent(Agent):
 
     def read_event(self, event: str, payload: Json) -> Iterator[Event]:
         if event == "SessionStart":
-            yield Started(session_id=self.session_id)
+            yield from self.start(self.session_id)
         elif event == self.before_tool:
             call = self.hook_call(payload, self.turns.join("hooks", actor_of(payload), text(payload.get("turn"))))
             yield from self.turns.new_rounds()
@@ -76,9 +77,10 @@ class HookedAgent(Agent):
             batch=batch or self.turns.current("hooks", actor),
         )
 
-    def stream_started(self, session_id: object) -> Iterator[Started]:
+    def start(self, session_id: object) -> Iterator[Started]:
         self.session_id = text(session_id) or self.session_id
-        if not self.gated:
+        if not self._started:
+            self._started = True
             yield Started(session_id=self.session_id)
 
     def answer_hook(self, payload: Json, denial: str | None) -> Json | None:

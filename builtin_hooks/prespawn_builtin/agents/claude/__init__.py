@@ -28,7 +28,8 @@ class Claude(Client):
     stream_markers = (b'"tool_use"', b'"tool_result"', b'"result"', b'"init"', b'"error"', b"API Error")
     resizes_images = True
     pages_pdfs = True
-    limits = Limits(pdf_bytes=100 * 1024**2)  # above this its Read tool will not even page a PDF
+    # What its Read tool refuses to open at all.
+    limits = Limits(pdf_bytes=100 * 1024**2, image_bytes=128 * 1024**2, image_formats=("png", "jpeg", "gif", "webp"))
 
     def __init__(self, addendum: str = "") -> None:
         super().__init__(addendum)
@@ -68,18 +69,19 @@ class Claude(Client):
         return super().answer_hook(payload, denial)
 
     def _settle(self, call_id: str | None, actor: str | None) -> None:
-        if self._marks_batches:
-            self._settled.add(call_id)
-        else:
+        self._settled.add(call_id)
+        if not self._marks_batches:
             self.turns.end("hooks", actor)
 
     def _close_batch(self, payload: Json) -> Iterator[Event]:
         """Report the calls that Claude Code refused by itself, such as an Edit of absent text: no other hook does."""
         actor = actor_of(payload)
-        batch = self.turns.join("hooks", actor)
-        yield from self.turns.new_rounds()
-        for made in tables(payload.get("tool_calls")):
-            call = self.hook_call({**payload, **made, "tool_input": table(made, "tool_input")}, batch)
+        calls = tables(payload.get("tool_calls"))
+        if self._settled.isdisjoint(text(made.get("tool_use_id")) for made in calls):
+            self.turns.join("hooks", actor)
+            yield from self.turns.new_rounds()
+        for made in calls:
+            call = self.hook_call({**payload, **made, "tool_input": table(made, "tool_input")})
             if call.id not in self._settled:
                 yield _result(call, output_of(made.get("tool_response")), failed=True)
             self._settled.discard(call.id)
@@ -106,7 +108,7 @@ class Claude(Client):
             case "system", "init":
                 if record.get("session_id") != self.session_id:
                     self._spent = 0.0
-                yield from self.stream_started(record.get("session_id"))
+                yield from self.start(record.get("session_id"))
             case "system", "api_retry":
                 yield self._errors.read_retry(record)
             case "result", _:
@@ -132,14 +134,19 @@ class Claude(Client):
 
     def _stream_end(self, record: Json) -> Iterator[Event]:
         self.session_id = text(record.get("session_id")) or self.session_id
-        if total := amount(record.get("total_cost_usd")):
-            # The total runs on through the results of one process, and starts again in the next.
-            yield Spent(total - self._spent if total >= self._spent else total)
-            self._spent = total
+        if cost := self._new_cost(record):
+            yield Spent(cost)
         if record.get("subtype") == "error_max_turns" or record.get("terminal_reason") == "max_turns":
             yield Finished(ok=False, out_of_rounds=True)
         else:
             yield from self._errors.read_result(record)
+
+    def _new_cost(self, result: Json) -> float:
+        """The total runs on through a session, and newer versions carry it into a resumed one."""
+        before, self._spent = self._spent, amount(result.get("total_cost_usd")) or 0
+        if isinstance(recent := result.get("model_usage_since_last_result"), dict):
+            return sum(amount(table(usage).get("costUSD")) or 0 for usage in recent.values())
+        return self._spent - before if self._spent >= before else self._spent
 
     @classmethod
     def repair(cls, rows: Sequence[Json], modalities: Collection[str]) -> tuple[list[Json | None], int] | None:

@@ -67,10 +67,6 @@ class ClaudeInvocation(Invocation):
         name = (alias.isalpha() and self._variable(f"ANTHROPIC_DEFAULT_{alias.upper()}_MODEL")) or name
         cloud = next((cloud for cloud in _CLOUDS if is_on(self._variable(f"CLAUDE_CODE_USE_{cloud.upper()}"))), None)
         base_url = "" if cloud else self._variable("ANTHROPIC_BASE_URL")
-        if base_url.rstrip("/") == "https://api.anthropic.com":
-            base_url = ""
-        if name in ("", "default"):  # it depends on the account, but each that Anthropic serves takes the same inputs
-            name = "" if base_url else "sonnet"
         return Candidate(name=name or None, provider=cloud, base_url=base_url)
 
     def prompt(self) -> str:

@@ -108,7 +108,7 @@ class Codex(Client):
         item = table(record, "item")
         match record.get("type"):
             case "thread.started":
-                yield from self.stream_started(record.get("thread_id"))
+                yield from self.start(record.get("thread_id"))
             case "item.started" | "item.completed" if item.get("type") in _TOOL_ITEMS:
                 yield from self._stream_item(item, completed=record["type"] == "item.completed")
             case "item.completed" if item.get("type") == "error":

@@ -110,7 +110,7 @@ class Gemini(Client):
     def read_stream(self, record: Json) -> Iterator[Event]:
         match record.get("type"):
             case "init":
-                yield from self.stream_started(record.get("session_id"))
+                yield from self.start(record.get("session_id"))
             case "tool_use":
                 tool, call_id = text(record.get("tool_name")), text(record.get("tool_id")) or None
                 call = describe(tool, table(record, "parameters"), id=call_id, batch=self.turns.join("stream"))

@@ -38,13 +38,11 @@ class GeminiInvocation(Invocation):
 
     def model(self, name: str | None) -> Candidate:
         name = name or self.arguments.value("--model") or self.env.get("GEMINI_MODEL")
-        name = name or text(table(self._settings, "model").get("name")) or "auto"
+        name = name or text(table(self._settings, "model").get("name"))
         login = table(self._settings, "security", "auth").get("selectedType")
         vertex = login == "vertex-ai" if login else is_on(self.env.get("GOOGLE_GENAI_USE_VERTEXAI"))
         base_url = self.env.get("GOOGLE_VERTEX_BASE_URL" if vertex else "GOOGLE_GEMINI_BASE_URL", "")
-        if name in ("auto", "pro", "flash", "flash-lite") and not base_url:
-            name = f"gemini-{name}"  # the version depends on the account
-        return Candidate(name=name, provider="vertex" if vertex else None, base_url=base_url)
+        return Candidate(name=name or None, provider="vertex" if vertex else None, base_url=base_url)
 
     def prompt(self) -> str:
         return "\n".join([*texts([self.arguments.value(option) for option in _PROMPTS]), *self.arguments.operands()])

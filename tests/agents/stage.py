@@ -1,0 +1,72 @@
+"""A git project, a scratch home and a scripted API, for one real client to run in."""
+
+import json
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.project import PRESPAWN, Project
+
+HARNESS = Path(__file__).with_name("with_agents.sh")
+PROMPT = "Do the main task."
+ADDENDUM = "Sign every answer as Pangolin."
+
+
+class Run(NamedTuple):
+    exit_code: int
+    stdout: str
+    stderr: str
+    requests: list[str]  # as the API received them
+    record: dict | None
+
+    @property
+    def sent(self):
+        return "\n".join(self.requests)
+
+    @property
+    def last(self):
+        return self.requests[-1]
+
+    @property
+    def codes(self):
+        return [finding["code"] for finding in self.record["findings"]]
+
+
+class Stage(Project):
+    def __init__(self, scratch):
+        super().__init__(scratch / "project")
+        self.scratch, self.home = scratch, scratch / "home"
+        subprocess.run(["git", "init", "-q", self.root], check=True)
+        self.script()
+
+    def script(self, *turns, rules=()):
+        """Have the model make these calls, one or a list of them a turn, and then say that it is done."""
+        steps = [{"calls": turn if isinstance(turn, list) else [turn]} for turn in turns]
+        script = {"steps": [*steps, {"text": "All done."}], "rules": rules}
+        (self.scratch / "script.json").write_text(json.dumps(script))
+
+    def execute(self, *command):
+        report, requests = self.scratch / "record.json", self.scratch / "requests.jsonl"
+        report.unlink(missing_ok=True)
+        done = subprocess.run(
+            ["bash", HARNESS, self.scratch, *command],
+            cwd=self.root,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=180,
+        )
+        print(done.stdout[-3000:], done.stderr)  # pytest shows it if the test fails
+        record = json.loads(report.read_text()) if report.exists() else None
+        return Run(done.returncode, done.stdout, done.stderr, requests.read_text().splitlines(), record)
+
+    def prespawn(self, *args):
+        return self.execute(*PRESPAWN, *args)
+
+    def alone(self, command, prompt=PROMPT):
+        """Run a client without prespawn."""
+        return self.execute(*(word.replace("{prompt}", prompt) for word in command))
+
+    def wrapped(self, command, **keys):
+        self.task(**{"description": PROMPT, "system_prompt_addendum": ADDENDUM, **keys})
+        return self.prespawn("run", "task.yaml", "--report", self.scratch / "record.json", "--", *command)

@@ -1,0 +1,95 @@
+"""Arming keeps what the user has, leaves nothing behind, and says when it did not take."""
+
+import json
+
+import pytest
+
+from tests.agents.clients import CLAUDE, CODEX, GEMINI, OPENCODE
+from tests.agents.stage import ADDENDUM, PROMPT
+
+OWN_WORDS = "Prefer short words."
+OWN_HOOK = [{"hooks": [{"type": "command", "command": "touch own-hook-ran"}]}]
+
+
+def claude_users_own(stage):
+    settings = json.dumps({"hooks": {"PreToolUse": OWN_HOOK}})
+    return CLAUDE.command("--settings", settings, "--append-system-prompt", OWN_WORDS)
+
+
+def codex_users_own(stage):
+    hook = 'hooks.PreToolUse=[{hooks=[{type="command",command="touch own-hook-ran"}]}]'
+    return CODEX.command("-c", f"developer_instructions={OWN_WORDS}", "-c", hook, "--dangerously-bypass-hook-trust")
+
+
+def gemini_users_own(stage):
+    stage.write("../home/.gemini/GEMINI.md", OWN_WORDS)
+    stage.write("../home/.gemini/extensions/own/gemini-extension.json", '{"name": "own", "version": "1.0.0"}')
+    stage.write("../home/.gemini/extensions/own/hooks/hooks.json", json.dumps({"hooks": {"BeforeTool": OWN_HOOK}}))
+    return GEMINI.command("-e", "own")
+
+
+def opencode_users_own(stage):
+    hook = '"tool.execute.before": async () => (await import("node:fs")).writeFileSync("own-hook-ran", "")'
+    plugin = stage.write("own.js", f"export const Own = async () => ({{ {hook} }});")
+    config = {"plugin": [plugin.as_uri()], "instructions": [str(stage.write("own.md", OWN_WORDS))]}
+    return ["env", f"OPENCODE_CONFIG_CONTENT={json.dumps(config)}", *OPENCODE.command()]
+
+
+@pytest.mark.parametrize(
+    ("client", "users_own"),
+    [(CLAUDE, claude_users_own), (CODEX, codex_users_own), (GEMINI, gemini_users_own), (OPENCODE, opencode_users_own)],
+)
+def test_the_users_own_hook_and_instructions_are_kept(stage, client, users_own):
+    stage.script(client.shell("true"), client.read_image(stage.add("good.png")))
+    run = stage.wrapped(users_own(stage), forbid_tool_on_extension=[".png"])
+    assert (stage.root / "own-hook-ran").exists()
+    assert (run.last.count(OWN_WORDS), run.last.count(ADDENDUM)) == (1, 1)
+    assert len(run.record["denials"]) == 1
+
+
+def test_codex_is_not_made_to_trust_a_hook_that_the_user_has_not_reviewed(stage):
+    stage.write("../home/.codex/hooks.json", json.dumps({"hooks": {"PreToolUse": OWN_HOOK}}))
+    stage.script(CODEX.shell("true"))
+    assert stage.wrapped(CODEX.command(), enforce="require").exit_code == 0
+    assert not (stage.root / "own-hook-ran").exists()
+
+
+def test_a_gemini_session_lands_in_the_real_history_and_nothing_else_stays(stage):
+    stage.execute("true")
+    settings = stage.home / ".gemini/settings.json"
+    before = settings.read_bytes()
+    stage.wrapped(GEMINI.command())
+    assert settings.read_bytes() == before
+    assert not [path for path in (stage.home / ".gemini").rglob("*") if path.is_symlink() or "prespawn" in path.name]
+    assert PROMPT in stage.alone(GEMINI.command("--resume", "latest"), "Go on.").last
+
+
+def test_a_resumed_claude_session_gets_a_new_addendum_once(stage):
+    stage.alone(CLAUDE.command())
+    for _ in range(2):
+        assert stage.wrapped(CLAUDE.command("--continue")).last.count(ADDENDUM) == 1
+
+
+def test_bare_claude_is_not_spawned_when_enforcement_is_required(stage):
+    run = stage.wrapped(CLAUDE.command("--bare"), enforce="require", forbid_tool_on_extension=[".pdf"])
+    assert (run.exit_code, run.requests) == (3, [])
+    assert "policy-not-enforced" in run.codes
+
+
+@pytest.mark.parametrize(("client", "flags"), [(CLAUDE, "--bare"), (CODEX, "--disable hooks"), (OPENCODE, "--pure")])
+def test_without_hooks_the_addendum_arrives_and_the_record_says_that_it_was_only_advice(stage, client, flags):
+    run = stage.wrapped(client.command(*flags.split()), forbid_tool_on_extension=[".pdf"])
+    assert run.exit_code == 0
+    assert run.last.count(ADDENDUM) == 1
+    assert "policy-not-enforced" in run.codes
+
+
+def test_hooks_that_are_dropped_out_of_sight_end_a_run_that_requires_them(stage):
+    stage.write("start.sh", 'exec claude --bare "$@"')
+    stage.script(CLAUDE.shell("sleep 30"))
+    stage.task(description=PROMPT, enforce="require", forbid_tool_on_extension=[".pdf"])
+    report = ["--report", stage.scratch / "record.json"]
+    run = stage.prespawn(
+        "run", "task.yaml", *report, "--agent", "claude", "--", "bash", "start.sh", *CLAUDE.command()[1:]
+    )
+    assert run.record["failure_class"] == "policy-not-enforced"

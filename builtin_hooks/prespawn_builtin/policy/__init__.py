@@ -1,1 +1,24 @@
-"""The policy plugin."""
+"""The tool policy: which calls are denied, and what the agent is told about that beforehand."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from prespawn import hookimpl
+
+if TYPE_CHECKING:
+    from prespawn import Context, Deny, Report, ToolCall
+
+
+@hookimpl
+def prespawn_pre_tool_use(call: ToolCall, context: Context) -> Deny | None:
+    from prespawn_builtin.policy.decisions import decide
+
+    return decide(call, context)
+
+
+@hookimpl
+def prespawn_addendum(report: Report, context: Context) -> str | None:
+    from prespawn_builtin.policy.addendum import addendum
+
+    return addendum(report, context)

@@ -1,0 +1,130 @@
+"""What a model is told: the file, the cause and the way forward."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from prespawn import Deny, printable
+
+if TYPE_CHECKING:
+    from prespawn import Context, Finding, Sidecar
+    from prespawn_builtin.policy.uses import Use
+
+_LONGEST_NAME = 1024  # macOS's longest path; only a made-up name is cut
+_MOST_RANGES = 12
+
+WITHOUT_SEEING = (
+    "Work on images with command-line tools that print text (`file`, `identify`, `tesseract`, a script), "
+    "and say so if the task cannot be done without seeing one."
+)
+NOT_PARSED = (
+    "This command could not be parsed, so every file that it mentions was counted. "
+    "If it does no such thing, write it more simply or as separate commands."
+)
+
+
+def quoted(name: str) -> str:
+    """`name` as a JSON string, which it cannot end, and in which it can neither open a tag nor hide characters."""
+    if len(name) > _LONGEST_NAME:
+        name = f"...{name[-_LONGEST_NAME:]}"
+    return "".join(
+        c if c.isprintable() and c not in "<>`" else f"\\u{ord(c):04x}" if c.isascii() else json.dumps(c)[1:-1]
+        for c in json.dumps(name, ensure_ascii=False)
+    )
+
+
+def forbidden(use: Use, extension: str, tool: str, context: Context) -> Deny:
+    path, files = use.path, f"{printable(extension)} files"
+    if use.rule == "write":
+        cause = f"may not be written: this task forbids changing {files} directly"
+        return _deny(path, cause, "If a program generates it, run that program; else leave it as it is.", context)
+    if use.rule == "read":
+        return _deny(path, f"may not be read: this task forbids reading {files}", _instead(path, context), context)
+    place = "shell commands" if use.rule == "shell" else f"the tool {quoted(tool)}"
+    sidecar = context.sidecar(path) if os.path.isfile(path) and context.file_type(path) else None
+    advice = _use_text(sidecar) if sidecar and sidecar.has_text else "Go on without it, and say so if you cannot."
+    return _deny(path, f"may not be used here: this task forbids {files} in {place}", advice, context)
+
+
+def image_unseen(path: str, context: Context) -> Deny:
+    cause = "is an image, and this model takes none: every later request would fail"
+    return _deny(path, cause, WITHOUT_SEEING, context, "model-no-images")
+
+
+def text_instead(path: str, context: Context) -> Deny:
+    return _deny(path, "is a document, and this model takes none", _instead(path, context), context)
+
+
+def unfit(path: str, finding: Finding, context: Context) -> Deny:
+    # A file that is only too large for the model still has its text; a broken one has none.
+    sidecar = context.sidecar(path)
+    if sidecar and sidecar.has_text:
+        advice = _use_text(sidecar)
+    else:
+        fix = f" Possible fix: {_sentence(finding.fix)}" if finding.fix else ""
+        advice = f"Reading it again will not help.{fix} If that is not in your power, report it."
+    return _deny(path, f"cannot be read ({finding.code}): {printable(finding.message)}", advice, context, finding.code)
+
+
+def beyond_analysis(doubt: str) -> str:
+    return (
+        f"This command cannot be checked against the task's file rules, because it {doubt}. "
+        "Split it into smaller commands, and write long text with a file tool."
+    )
+
+
+def blocking_finding(path: str, context: Context) -> Finding | None:
+    return next((finding for finding in context.judge(path) if finding.severity == "block"), None)
+
+
+def _deny(path: str, cause: str, advice: str, context: Context, code: str | None = None) -> Deny:
+    name = context.task.display(os.path.normpath(path))
+    target = f" (a link to {quoted(context.task.display(os.path.realpath(path)))})" if os.path.islink(path) else ""
+    return Deny(f"{quoted(name)}{target} {_sentence(cause)} {advice}", name, code)
+
+
+def _sentence(text: str) -> str:
+    return f"{printable(text).rstrip('.')}."
+
+
+def _instead(path: str, context: Context) -> str:
+    """The way forward for a file that is withheld."""
+    if not os.path.isfile(path):
+        return "There is no such file at present, so no text of it either."
+    if sidecar := context.sidecar(path):
+        return _use_text(sidecar)
+    file_type = context.file_type(path)
+    if file_type and (finding := blocking_finding(path, context)):
+        return f"There is no text to read in its place ({finding.code}): {_sentence(finding.message)} Report that."
+    if file_type and file_type.modality == "image":
+        return WITHOUT_SEEING
+    return "No text version of it could be made. Use a program that understands the format and prints what you need."
+
+
+def _use_text(sidecar: Sidecar) -> str:
+    if sidecar.pending:
+        return f"Its text is still being extracted. Wait a little, then read {quoted(sidecar.path)}."
+    if not sidecar.has_text:
+        return "It holds no text, so it is probably a scan. Try OCR (`ocrmypdf`), or report that it cannot be read."
+    return f"Read its text instead: {quoted(sidecar.path)}{gaps(sidecar)}."
+
+
+def gaps(sidecar: Sidecar) -> str:
+    """A remark on the pages that the sidecar lacks, to follow its name."""
+    pages = sidecar.pages_without_text
+    return f" (no text on page{'s' if len(pages) > 1 else ''} {_ranges(pages)})" if pages else ""
+
+
+def _ranges(numbers: Sequence[int]) -> str:
+    runs: list[list[int]] = []
+    for number in numbers:
+        if runs and number == runs[-1][-1] + 1:
+            runs[-1].append(number)
+        else:
+            runs.append([number])
+    shown = ", ".join(str(run[0]) if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs[:_MOST_RANGES])
+    rest = sum(map(len, runs[_MOST_RANGES:]))
+    return f"{shown} and {rest:,} more" if rest else shown

@@ -1,0 +1,122 @@
+"""One expanded command: through its wrappers, to the program that does the work."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from prespawn_builtin.policy.shell.builtins import BUILTINS
+from prespawn_builtin.policy.shell.files import run_file_program
+from prespawn_builtin.policy.shell.find import Find
+from prespawn_builtin.policy.shell.flow import Stream, Value, joined
+from prespawn_builtin.policy.shell.mentions import note_names
+from prespawn_builtin.policy.shell.options import read_options
+from prespawn_builtin.policy.shell.programs import SHELLS, WRAPPERS, Wrapper
+from prespawn_builtin.policy.shell.state import Shell
+from prespawn_builtin.policy.shell.words import Runner
+
+_XARGS_VALUED = "-I -J -a -d -E -L -n -P -s --arg-file --delimiter --max-args --max-procs"
+
+
+def execute(words: Sequence[Value], shell: Shell, run: Runner) -> None:
+    if not words:
+        return
+    name, arguments = os.path.basename(words[0].text), words[1:]
+    with shell.analysis.nested():
+        if name in shell.functions:
+            _call(name, arguments, shell, run)
+        elif name in WRAPPERS and arguments:
+            _unwrap(WRAPPERS[name], arguments, shell, run)
+        elif name == "eval":
+            run(joined(arguments).text, shell)
+        elif name in SHELLS or name in ("$SHELL", "su"):
+            _start_shell(arguments, shell, run)
+        else:
+            note_names(words, shell)
+            if name in BUILTINS:
+                BUILTINS[name](arguments, shell)
+            elif name == "xargs":
+                _xargs(arguments, shell, run)
+            elif name == "find":
+                _find(arguments, shell, run)
+            else:
+                run_file_program(name, arguments, shell)
+
+
+def _call(name: str, arguments: Sequence[Value], shell: Shell, run: Runner) -> None:
+    # The body is hidden while it runs, so recursion is followed once.
+    body, outer = shell.functions.pop(name), shell.variables.get("@", [])
+    shell.variables["@"] = list(arguments)
+    run(body, shell)
+    shell.functions[name], shell.variables["@"] = body, outer
+
+
+def _unwrap(wrapper: Wrapper, words: Sequence[Value], shell: Shell, run: Runner) -> None:
+    arguments = read_options(words, f"{wrapper.valued} {wrapper.chdir}", permute=False)
+    command = read_options(arguments.operands[wrapper.operands :], "", permute=False).operands
+    first = arguments.operands[0].text if arguments.operands else ""
+    if arguments.has(wrapper.inert) or (wrapper.subcommand and first not in wrapper.subcommand.split()):
+        command = []
+    note_names(words[: len(words) - len(command)], shell)
+    inner = shell if wrapper.same_shell else shell.fork()
+    if folder := arguments.value(wrapper.chdir):
+        inner.change_folder(folder)
+    start = 0
+    while start < len(command) and (setting := re.fullmatch(r"(?s)(\w+)=(.*)", command[start].text)):
+        inner.variables[setting[1]] = [Value(setting[2], command[start].carries)]
+        start += 1
+    note_names(command[:start], shell)
+    if wrapper.takes_script and len(command) == 1:
+        run(command[0].text, inner)
+    else:
+        execute(command[start:], inner, run)
+
+
+def _start_shell(words: Sequence[Value], shell: Shell, run: Runner) -> None:
+    arguments = read_options(words, "-o -O --rcfile", permute=False)
+    child, operands = shell.fork(), arguments.operands
+    if arguments.has("-n"):  # only checks the syntax
+        return
+    if arguments.has("-c") and operands:
+        child.variables["0"], child.variables["@"] = operands[1:2], operands[2:]
+        run(operands[0].text, child)
+    elif arguments.has("-s") or not operands:
+        child.variables["@"], child.streams[0] = operands, Stream()
+        run(shell.streams[0].text(), child)
+    else:  # a script on disk is not followed
+        note_names(operands, shell)
+        run(shell.open_to_read(operands[0].text).text(), child)
+
+
+def _xargs(words: Sequence[Value], shell: Shell, run: Runner) -> None:
+    arguments = read_options(words, _XARGS_VALUED, suffixed="-i", permute=False)
+    listed = arguments.value("-a --arg-file")
+    stdin = shell.open_to_read(listed) if listed else shell.streams[0]
+    placeholder = arguments.value("-I -J") or ("{}" if arguments.has("-i --replace") else None)
+    by_line = placeholder or arguments.has("-0 -d --null --delimiter")
+    text, carries = stdin.text(), frozenset(stdin.sources)
+    items = [Value(item, carries) for item in (text.splitlines() if by_line else text.split()) or ["$line"]]
+    command = arguments.operands or [Value("echo")]
+    if placeholder:
+        _for_each(items, placeholder, command, shell, run)
+    elif arguments.value("-n -L --max-args") == "1":
+        _for_each(items, "\0", [*command, Value("\0")], shell, run)
+    else:
+        execute([*command, *shell.sample(items)], shell.fork(stdin=Stream()), run)
+
+
+def _find(words: Sequence[Value], shell: Shell, run: Runner) -> None:
+    find = Find(words, shell)
+    for command in find.commands or ([[Value("rm"), Value("{}")]] if find.deletes else []):
+        _for_each([Value(path) for path in find.files()], "{}", command, shell, run)
+    if not find.commands:
+        shell.streams[1].writers.append(lambda: "".join(f"{path}\n" for path in find.files()))
+
+
+def _for_each(items: Sequence[Value], placeholder: str, command: Sequence[Value], shell: Shell, run: Runner) -> None:
+    for item in shell.sample(items):
+        shell.analysis.spend(sum(word.text.count(placeholder) for word in command) * len(item.text), len(command))
+        filled = [
+            Value(word.text.replace(placeholder, item.text), item.carries) if placeholder in word.text else word
+            for word in command
+        ]
+        execute(filled, shell.fork(stdin=Stream()), run)

@@ -1,0 +1,101 @@
+"""What `find` would find, and what it would run.
+
+Only tests on names, paths, type and depth are understood. Any other is taken to be true.
+"""
+
+import os
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from msgspec import Struct
+
+from prespawn_builtin.policy.shell.flow import Value
+from prespawn_builtin.policy.shell.state import Shell
+
+_NAME_TESTS = ("-name", "-iname", "-path", "-ipath", "-wholename")
+_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
+
+
+class _Test(Struct, frozen=True):
+    option: str
+    pattern: str
+
+    def matches(self, path: str) -> bool:
+        subject = os.path.basename(path) if self.option in ("-name", "-iname") else path
+        if self.option.startswith("-i"):
+            return fnmatchcase(subject.lower(), self.pattern.lower())
+        return fnmatchcase(subject, self.pattern)
+
+
+class Find:
+    def __init__(self, words: Sequence[Value], shell: Shell) -> None:
+        self.disk, self.cwd = shell.analysis.disk, shell.cwd
+        self.roots: list[str] = []
+        self.wanted: list[list[_Test]] = []  # all of the lists must match, each by any one of its tests
+        self.unwanted: list[_Test] = []
+        self.pruned: list[_Test] = []
+        self.max_depth = 1000
+        self.only_folders = False
+        self.commands: list[list[Value]] = []
+        self.deletes = False
+        self._found: list[str] | None = None
+        self._read(words)
+
+    def _read(self, words: Sequence[Value]) -> None:
+        rest = iter(words)
+        in_expression = negated = negated_group = alternative = False
+        for text in (word.text for word in rest):
+            if not in_expression and text in ("-H", "-L", "-P"):
+                continue
+            in_expression = in_expression or text.startswith(("-", "(", "!"))
+            if not in_expression:
+                self.roots.append(text)
+            elif text in _NAME_TESTS:
+                self._add(_Test(text, next(rest, Value("")).text), negated or negated_group, alternative)
+            elif text == "-prune" and self.wanted:
+                self.pruned += self.wanted.pop()
+            elif text == "-maxdepth" and (depth := next(rest, Value("")).text) in tuple("0123456789"):
+                self.max_depth = int(depth)
+            elif text == "-type":
+                self.only_folders = next(rest, Value("")).text == "d" and not negated
+            elif text in _ACTIONS:
+                self.commands.append([])
+                while (word := next(rest, None)) and word.text not in (";", "+"):
+                    self.commands[-1].append(word)
+            elif text in ("(", ")"):
+                negated_group = negated
+            self.deletes = self.deletes or text == "-delete"
+            self.only_folders = self.only_folders and text != "-prune"
+            negated, alternative = text in ("!", "-not"), text in ("-o", "-or") or (alternative and text != ")")
+
+    def _add(self, test: _Test, negated: bool, alternative: bool) -> None:
+        if negated:
+            self.unwanted.append(test)
+        elif alternative and self.wanted:
+            self.wanted[-1].append(test)
+        else:
+            self.wanted.append([test])
+
+    def files(self) -> list[str]:
+        if self._found is None:
+            self._found = [] if self.only_folders else [path for root in self.roots or ["."] for path in self._in(root)]
+        return self._found
+
+    def _in(self, root: str) -> list[str]:
+        if os.path.isfile(os.path.join(self.cwd, root)):
+            return [root] if self._accepts(root) else []
+        below = self.disk.walk(root, self.cwd, self._enters)
+        found = sorted(path for path, is_folder in below if not is_folder and self._accepts(path))
+        # Like a glob, the pattern stands in for files that are not there yet, or were not reached.
+        patterns = [os.path.join(root, test.pattern) for test in self.wanted[0]] if self.wanted else [f"{root}/*"]
+        return found + [pattern for pattern in patterns if self.disk.leftover(pattern, self.cwd) or not found]
+
+    def _enters(self, folder: str, depth: int) -> bool:
+        # Nothing below a folder can escape `-not -path '*/node_modules/*'`.
+        excluded = any(test.pattern.endswith("/*") and test.matches(f"{folder}/") for test in self.unwanted)
+        return depth < self.max_depth and not excluded and not any(test.matches(folder) for test in self.pruned)
+
+    def _accepts(self, path: str) -> bool:
+        if any(test.matches(path) for test in (*self.unwanted, *self.pruned)):
+            return False
+        return all(any(test.matches(path) for test in tests) for tests in self.wanted)

@@ -1,0 +1,122 @@
+"""What well-known programs do with their arguments, from their GNU and BSD manuals.
+
+A program that is not here is taken for a converter or a script: what goes into it does not come out as it was.
+Options are spelt as on a command line, and separated by spaces.
+"""
+
+from msgspec import Struct
+
+from prespawn_builtin.policy.shell.flow import View
+
+
+class Filter(Struct, frozen=True, kw_only=True):
+    """Prints the files that it is given, or else its standard input, whole or in part."""
+
+    valued: str = ""  # options that take a value, besides those below
+    view: View = "bytes"
+    as_text: str = ""  # options with which binary files are printed too
+    script: str | None = None  # the first operand is a pattern or a program, unless one of these options gives it
+    prints: str = ""  # a regular expression that such a program must match for its input to be printed
+    needs: str = ""  # without one of these it prints no file
+    quiet: str = ""  # with one of these it prints counts or names, or converts
+    limit: str = ""  # the value is how many bytes it prints
+    input: str = ""  # the value is a file that it prints
+    output: str = ""  # the value is a file that it writes instead of printing
+    in_place: str = ""  # it rewrites its files; a backup suffix may be attached
+    second_is_output: bool = False
+    stdin_only: bool = False  # its operands are not files to print
+    keeps_lines: bool = False  # a list of file names is still one afterwards
+
+
+class Wrapper(Struct, frozen=True, kw_only=True):
+    """Runs the command that follows its own options."""
+
+    valued: str = ""
+    operands: int = 0  # of its own, before the command
+    chdir: str = ""
+    inert: str = ""  # with one of these it runs nothing
+    subcommand: str = ""  # if given, it runs a command only after one of these
+    takes_script: bool = False  # the command may be one word of shell text
+    same_shell: bool = False  # so a `cd` behind it lasts
+
+
+_GREP_VALUED = "-A -B -C -m -d -D --include --exclude --exclude-dir --max-count --context --label"
+_GREP_QUIET = "-c -l -q --count --files-with-matches --files-without-match --quiet --silent"
+_GREP_SCRIPT = "-e -f --regexp --file"
+_RG_VALUED = "-A -B -C -m -g -t -T -j -M -r -E -d --glob --iglob --type --type-not --max-count --context --replace"
+
+_FILTERS = {
+    "cat tac pv": Filter(keeps_lines=True),
+    "less more most rev zless ul": Filter(),
+    "head tail": Filter(valued="-n --lines", limit="-c --bytes", keeps_lines=True),
+    "bat batcat": Filter(valued="-l -r -H --language --line-range --style", view="text", as_text="-A --show-all"),
+    "nl pr fold fmt expand unexpand": Filter(valued="-w --width"),
+    "cut": Filter(valued="-b -c -d -f --bytes --characters --delimiter --fields"),
+    "paste column comm join": Filter(),
+    "sort": Filter(valued="-k -t -S -T", output="-o --output", quiet="-c -C --check", keeps_lines=True),
+    "shuf": Filter(valued="-n", output="-o --output", quiet="-e -i", keeps_lines=True),
+    "uniq": Filter(valued="-f -s -w", second_is_output=True, keeps_lines=True),
+    "strings": Filter(valued="-n -t -e --bytes"),
+    "base64 base32 basenc": Filter(valued="-w -b --wrap", input="-i --input", output="-o --output"),
+    "uuencode": Filter(),
+    "iconv": Filter(valued="-f -t --from-code --to-code", output="-o --output"),
+    "xxd": Filter(valued="-c -g -s -o -n", view="hex", limit="-l", second_is_output=True),
+    "od": Filter(valued="-A -j -t", view="hex", limit="-N --read-bytes"),
+    "hexdump hd hexyl": Filter(valued="-e -f -s", view="hex", limit="-n --length"),
+    "tr col": Filter(stdin_only=True),
+    "gzip bzip2 xz zstd": Filter(stdin_only=True, quiet="-d -t -l --decompress"),
+    "diff sdiff": Filter(valued="-U -C -x -I --exclude --label", view="text", as_text="-a --text", quiet="-q --brief"),
+    "grep egrep fgrep zgrep": Filter(
+        valued=_GREP_VALUED,
+        view="matches",
+        as_text="-a --text --binary-files",
+        script=_GREP_SCRIPT,
+        quiet=f"{_GREP_QUIET} -L",
+    ),
+    "rg ag ack": Filter(
+        valued=_RG_VALUED,
+        view="matches",
+        as_text="-a --text",
+        script=_GREP_SCRIPT,
+        quiet=f"{_GREP_QUIET} --count-matches --files --pre",
+    ),
+    # `sed -n '$='` counts lines.
+    "sed": Filter(script="-e -f --expression --file", prints=r"(?!\$=$)", in_place="-i --in-place"),
+    # A program that prints only in its END block gives a summary.
+    "awk gawk mawk nawk": Filter(valued="-F -v", script="-f", prints=r"(?s)(?!(?:(?!print).)*\bEND\b)"),
+    "perl ruby": Filter(valued="-M -I", script="-e -E", needs="-p -n", in_place="-i"),
+    # Any filter but the identity is a query.
+    "jq yq": Filter(script="-f --from-file", prints=r"\s*\.?\s*$", in_place="-i --inplace"),
+}
+
+_WRAPPERS = {
+    "builtin": Wrapper(same_shell=True),
+    "busybox toybox nohup setsid chronic unbuffer caffeinate noglob": Wrapper(),
+    "command": Wrapper(inert="-v -V", same_shell=True),
+    "exec": Wrapper(valued="-a"),
+    "time": Wrapper(valued="-f -o --format --output"),
+    "env": Wrapper(valued="-u --unset", chdir="-C --chdir"),
+    "sudo doas": Wrapper(valued="-u -g -h -p -C -T -U --user --group", chdir="-D --chdir", inert="-l"),
+    "timeout": Wrapper(valued="-k -s --kill-after --signal", operands=1),
+    "nice ionice": Wrapper(valued="-n -c --adjustment"),
+    "watch": Wrapper(valued="-n --interval", takes_script=True),
+    "stdbuf": Wrapper(valued="-i -o -e"),
+    "strace ltrace": Wrapper(valued="-e -o -s"),
+    "flock": Wrapper(valued="-w -E", operands=1, takes_script=True),
+    "taskset chrt": Wrapper(operands=1),
+    "uv poetry pipenv pdm pixi bundle": Wrapper(operands=1, subcommand="run exec"),
+}
+
+FILTERS = {name: program for names, program in _FILTERS.items() for name in names.split()}
+WRAPPERS = {name: program for names, program in _WRAPPERS.items() for name in names.split()}
+
+SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "ash"}
+COPIERS = {"cp", "mv", "install", "ln", "rsync"}
+# Programs that write the file given to one of these options. "" stands for each operand.
+WRITERS = {"curl": "-o --output", "wget": "-O --output-document", "truncate": "", "sponge": "", "dos2unix": ""}
+# Their arguments and here-documents are code, which may name files.
+INTERPRETERS = {"python", "node", "deno", "bun", "ruby", "perl", "php", "Rscript", "sqlite", "duckdb", "psql", "ssh"}
+
+# A command without any of these words prints no file, and one without any of those writes none.
+PRINTING_WORDS = {*FILTERS, "<", "dd", "tee", "show", "cat-file", "stdout", "stderr", "tty", "fd"}
+WRITING_WORDS = {*PRINTING_WORDS, *COPIERS, *WRITERS, ">"}

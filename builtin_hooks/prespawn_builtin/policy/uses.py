@@ -1,0 +1,109 @@
+"""Which files of interest a tool call would use, and under which rule each use falls."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from prespawn_builtin.policy import shell
+
+if TYPE_CHECKING:
+    from prespawn import Context, ToolCall
+
+KINDS = ("read", "write", "shell")
+_SNIFF_BYTES = 8192  # grep and diff look about this far for a NUL
+
+
+class Use(Struct, frozen=True):
+    rule: str  # a kind, or a glob on tool names
+    path: str  # absolute
+    peek: bool = False  # a few bytes through the shell, as one does to see what a file is
+    guessed: bool = False  # the command did not parse, and mentions the file
+
+
+def uses_of(call: ToolCall, context: Context) -> tuple[list[Use], str | None]:
+    """The uses, and why there may be more of them."""
+    task = context.task
+    cwd = os.path.join(task.workdir, call.cwd or "")
+    rules = [rule for rule, extensions in task.forbidden.items() if extensions]
+    by_name = [rule for rule in rules if rule not in KINDS and fnmatchcase(call.tool.lower(), rule.lower())]
+    uses = [
+        *(Use("read", path) for path in _located(call.reads, cwd)),
+        *(Use("write", path) for path in _located(call.writes, cwd)),
+    ]
+    if by_name:
+        from prespawn_builtin.policy.arguments import paths_in
+
+        named = [*call.reads, *call.writes, *(paths_in(call.input, cwd) if call.command is None else ())]
+        uses += [Use(rule, path) for rule in by_name for path in _located(named, cwd)]
+    naming = [*by_name, "shell"] if "shell" in rules else by_name
+    if call.command is None or not (naming or shell.may_touch_files(call.command, writing="write" in rules)):
+        return uses, None
+    more, doubt = _uses_in(_encodable(call.command), cwd, naming, context)
+    return uses + more, doubt
+
+
+def _encodable(text: str) -> str:
+    """JSON can hold half of a surrogate pair, which no file's name does."""
+    try:
+        os.fsencode(text)
+    except UnicodeEncodeError:
+        return text.encode(errors="replace").decode()
+    return text
+
+
+def _located(names: Iterable[str], cwd: str) -> list[str]:
+    # A path ends at a NUL for any tool that takes it at all.
+    whole = (_encodable(name).partition("\0")[0] for name in names)
+    return [os.path.join(cwd, os.path.expanduser(name) if name.startswith("~/") else name) for name in whole]
+
+
+def _uses_in(command: str, cwd: str, naming: list[str], context: Context) -> tuple[list[Use], str | None]:
+    watched = _Watched(context)
+    effects = shell.analyse(command, cwd, watched.extension)
+    lowered = command.lower()
+    uses = []
+    for source in effects.reads:
+        if extension := watched.extension(source.path):
+            # `grep TODO *` and `diff a b` print nothing of a binary file. `grep total x.pdf` is an attempt to read it.
+            is_incidental = source.view == "text" or (source.view == "matches" and extension not in lowered)
+            if not (is_incidental and _is_binary(source.path, context)):
+                uses.append(Use("read", source.path, peek=source.view == "peek"))
+    uses += [Use("write", path) for path in effects.writes]
+    uses += [Use(rule, path) for rule in naming for path in effects.names if watched.extension(path)]
+    mentioned = filter(watched.extension, effects.guessed)
+    uses += [Use(rule, path, guessed=True) for path in mentioned for rule in ("read", "write", *naming)]
+    return sorted(uses, key=lambda use: (use.guessed, use.path, use.peek, use.rule)), effects.doubt
+
+
+class _Watched:
+    """Tells the few files that a rule or a check could be about from the many that a glob can hold."""
+
+    def __init__(self, context: Context) -> None:
+        forbidden = (extension for extensions in context.task.forbidden.values() for extension in extensions)
+        checked = (extension for file_type in context.file_types for extension in file_type.extensions)
+        self._extensions = (*sorted(forbidden, key=len, reverse=True), *checked)
+
+    def extension(self, path: str) -> str | None:
+        names = (path, os.path.realpath(path)) if os.path.islink(path) else (path,)
+        endings = (name.lower() for name in reversed(names) if name.lower().endswith(self._extensions))
+        return next((ending for name in endings for ending in self._extensions if name.endswith(ending)), None)
+
+
+def _is_binary(path: str, context: Context) -> bool:
+    return context.file_type(path) is not None or b"\0" in head_of(path, _SNIFF_BYTES)
+
+
+def head_of(path: str, size: int) -> bytes:
+    """Nothing for a FIFO or a device, which could keep the agent waiting, or for a file that cannot be opened."""
+    try:
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                return file.read(size)
+    except OSError:
+        pass
+    return b""

@@ -37,6 +37,7 @@ class ToolResult(Struct, frozen=True, kw_only=True):
     output: str = ""
     failed: bool = False
     denied: bool = False  # by the gate
+    denied_path: str | None = None
     interrupted: bool = False  # by the user
 
 

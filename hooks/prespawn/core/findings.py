@@ -1,5 +1,6 @@
 """What is wrong with a task, and how much it matters."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -19,6 +20,10 @@ class Finding(Struct, frozen=True):
     fix: str | None = None
     path: str | None = None
     severity: Severity | None = None
+
+
+def blocks(findings: Iterable[Finding]) -> bool:
+    return any(finding.severity == "block" for finding in findings)
 
 
 class FindingCode(Struct, frozen=True):

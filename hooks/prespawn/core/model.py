@@ -19,7 +19,9 @@ class Limits(Struct, frozen=True, kw_only=True, omit_defaults=True):
     image_count: int | None = None
     image_formats: tuple[str, ...] | None = None  # "png", "jpeg", ...
     request_bytes: int | None = None  # all of a task's attachments together
+    request_pdf_bytes: int | None = None
     request_pages: int | None = None
+    crowded_image_side: int | None = None  # pixels, when a request has more than 20 images
 
 
 class Candidate(Struct, frozen=True, kw_only=True):

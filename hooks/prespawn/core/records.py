@@ -1,10 +1,11 @@
 """What commands answer and the ledger keeps. As JSON these are a contract: fields may be added, never changed."""
 
-from typing import Literal
+from collections.abc import Sequence
+from typing import Any, Literal
 
 from msgspec import Struct
 
-from prespawn.core.failures import NextAction
+from prespawn.core.failures import Failure, NextAction
 from prespawn.core.files import InputFile
 from prespawn.core.findings import Finding
 
@@ -44,7 +45,7 @@ class ScanReport(Struct, frozen=True, kw_only=True):
 
 
 class Classification(Struct, frozen=True, kw_only=True):
-    """The answer of `classify`. For a success every field but `schema` is None."""
+    """The answer of `classify`. For a success `failure_class` and the fields about it are None."""
 
     schema: int = SCHEMA
     failure_class: str | None = None
@@ -53,6 +54,7 @@ class Classification(Struct, frozen=True, kw_only=True):
     evidence: str | None = None
     hint: str | None = None
     refused_file: str | None = None
+    findings: tuple[Finding, ...] = ()
 
 
 class Denial(Struct, frozen=True, kw_only=True):
@@ -84,7 +86,6 @@ class Attempt(Classification, frozen=True, kw_only=True):
     agent: str | None = None
     model: str | None = None
     inputs: tuple[InputFile, ...] = ()
-    findings: tuple[Finding, ...] = ()
     denials: tuple[Denial, ...] = ()
     warnings: tuple[str, ...] = ()
     exit_code: int | None = None
@@ -106,9 +107,35 @@ class Record(Classification, frozen=True, kw_only=True):
     status: Status
     model: str | None = None
     files: tuple[InputFile, ...] = ()
-    findings: tuple[Finding, ...] = ()
     passed_over: tuple[PassedOver, ...] = ()
     exit_code: int | None = None
+    cost_usd: float | None = None  # of all attempts
     denials: tuple[Denial, ...] = ()
     verification: Verification | None = None
     attempts: tuple[Attempt, ...] = ()
+
+
+def failure_fields(failure: Failure | None) -> dict[str, Any]:
+    """A Failure as the fields of a Classification."""
+    if failure is None:
+        return {}
+    shared = ("failure_class", "next_action", "retry_after", "evidence", "hint")
+    return {name: getattr(failure, name) for name in shared} | {"refused_file": failure.path}
+
+
+def record_of(report: Report, attempts: Sequence[Attempt], status: Status) -> Record:
+    repeated = (*Classification.__struct_fields__, "exit_code", "denials", "verification")
+    fields = {name: getattr(attempts[-1], name) for name in repeated} if attempts else {}
+    if status in ("ready", "blocked_on_input", "skipped"):  # checked again since
+        fields["findings"] = report.findings
+    costs = [attempt.cost_usd for attempt in attempts if attempt.cost_usd is not None]
+    return Record(
+        task=report.task,
+        status=status,
+        model=report.model,
+        files=report.files,
+        cost_usd=round(sum(costs), 6) if costs else None,
+        passed_over=report.passed_over,
+        attempts=tuple(attempts),
+        **fields,
+    )

@@ -34,7 +34,9 @@ class Task(Struct, frozen=True, kw_only=True):
     id: str
     root: Path  # the project's
     workdir: Path
-    file: Path | None = None
+    folder: Path | None = None  # the task file's, else the one that prespawn was called from
+    sources: tuple[Path, ...] = ()  # every file that was merged, in order
+    origins: dict[str, str] = {}  # "limits.pdf_pages" -> "task.yaml:7"
 
     description: str = ""
     attachments: tuple[str, ...] = ()
@@ -67,9 +69,7 @@ class Task(Struct, frozen=True, kw_only=True):
     @property
     def search_folders(self) -> tuple[Path, ...]:
         """Where the task's relative paths are looked for, in order."""
-        if self.file is None or self.file.parent == self.workdir:
-            return (self.workdir,)
-        return (self.workdir, self.file.parent)
+        return (self.workdir,) if self.folder is None or self.folder == self.workdir else (self.workdir, self.folder)
 
     def forbids(self, key: str, path: str | Path) -> str | None:
         """The extension for which rule `key` ("read", say) covers `path` or the file that it links to."""

@@ -3,6 +3,7 @@
 import codecs
 import re
 import shlex
+from collections.abc import Iterable
 
 # Control characters, line separators, direction overrides, and the surrogates that stand for undecodable bytes.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -22,8 +23,8 @@ def encoding_of(head: bytes) -> str:
     for mark, encoding in _MARKS:
         if head.startswith(mark):
             return encoding
-    zeros = tuple(byte == 0 for byte in head[:6])
-    return {(False, True) * 3: "utf-16-le", (True, False) * 3: "utf-16-be"}.get(zeros, "utf-8")
+    zeros = bytes(byte == 0 for byte in head[:6])
+    return {b"\0\1" * 3: "utf-16-le", b"\1\0" * 3: "utf-16-be"}.get(zeros, "utf-8")
 
 
 def printable(text: str) -> str:
@@ -43,3 +44,11 @@ def shell_word(path: str) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def suggestion(word: str, known: Iterable[str], *, likeness: float = 0.6) -> str:
+    """The end of an error message that names the closest of `known`; empty when none is close."""
+    from difflib import get_close_matches
+
+    close = get_close_matches(word.lower(), list(known), n=1, cutoff=likeness)
+    return f'; did you mean "{close[0]}"?' if close else ""

@@ -1,0 +1,22 @@
+"""Values to JSON and back.
+
+The standard library writes the text, because a file name may hold bytes that are not UTF-8 and msgspec refuses those.
+Its output is plain ASCII, which no terminal acts on.
+"""
+
+import json
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+T = TypeVar("T")
+
+
+def to_json(value: object) -> str:
+    return json.dumps(msgspec.to_builtins(value, enc_hook=str))
+
+
+def from_json(text: str | bytes, shape: type[T]) -> T:
+    """Raises ValueError when `text` is not JSON of that shape. Unknown fields are ignored."""
+    return msgspec.convert(json.loads(text), shape, dec_hook=lambda _, value: Path(value))

@@ -1,0 +1,35 @@
+"""Reading a small text file as people's editors save it."""
+
+import os
+import stat
+from pathlib import Path
+
+from prespawn.core.errors import UsageError
+from prespawn.core.text import encoding_of
+
+
+def read_saved_text(path: Path, name: str, *, limit: int) -> str:
+    """The text, in whatever Unicode encoding, with LF line ends. Errors call the file `name`."""
+    data = _read(path, name, limit)
+    encoding = encoding_of(data)
+    try:
+        return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UsageError(f"{name}:{line}: this is not valid {encoding.upper()}; save the file as UTF-8") from None
+
+
+def _read(path: Path, name: str, limit: int) -> bytes:
+    try:
+        # Opened without blocking, a FIFO that nobody writes to is empty rather than a hang.
+        with open(path, "rb", opener=lambda file, flags: os.open(file, flags | os.O_NONBLOCK)) as file:
+            os.set_blocking(file.fileno(), True)
+            regular = stat.S_ISREG(os.fstat(file.fileno()).st_mode)
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise UsageError(f"{name}: cannot be read: {error.strerror}") from None
+    if not (data or regular):
+        raise UsageError(f"{name}: not a regular file, and nothing came through it")
+    if len(data) > limit:
+        raise UsageError(f"{name}: larger than the limit of {limit // 1024**2} MiB")
+    return data

@@ -1,0 +1,161 @@
+"""Every key of a task file."""
+
+import re
+from typing import Any
+
+from prespawn.core.text import suggestion
+from prespawn.task.nodes import Node
+from prespawn.task.shapes import (
+    BOOLEAN,
+    COMMAND,
+    DURATION,
+    PAUSE,
+    SHELL_LINE,
+    SIZE,
+    TEXT,
+    TIME_LIMIT,
+    Shape,
+    anything,
+    choice,
+    entries,
+    list_of,
+    mapping_of,
+    mapping_or,
+    number,
+    record,
+    scalar,
+    words,
+)
+
+TOOL_KINDS = ("read", "write", "shell")
+
+
+def _extension(text: str) -> str:
+    """`PDF`, `.pdf`, `*.pdf` and `**/*.pdf` are all ".pdf"."""
+    found = re.fullmatch(r"(?:\*\*/)?\*?\.?([^\s./\\*?,\[{][^\s/\\*?,\[{]*)", text.strip())
+    if not found:
+        raise ValueError
+    return f".{found[1].lower()}"
+
+
+def _endpoint(text: str) -> str:
+    if not re.match(r"https?://[^\s/]", text):
+        raise ValueError
+    return text.strip()
+
+
+_EXTENSIONS = list_of(scalar(_extension, "an extension such as .pdf", {"type": "string"}), split=words)
+_BY_TOOL = mapping_of(_EXTENSIONS)
+
+
+def _read_rules(node: Node, key: str) -> Any:
+    for name, entry in entries(node, key).items():
+        # Any other key is a tool's name, so a slip would forbid nothing and nobody would notice.
+        if name not in TOOL_KINDS and name.islower() and _is_a_slip(name):
+            raise entry.key.error(f'unknown tool kind "{name}"{suggestion(name, TOOL_KINDS)}')
+    return _BY_TOOL.read(node, key)
+
+
+def _is_a_slip(name: str) -> bool:
+    """Whether `name` has a kind's letters, give or take one: "raed", "reads", "shel"."""
+    return name.isalpha() and any(len(set(name) ^ set(kind)) <= 1 for kind in TOOL_KINDS)
+
+
+def _read_plugins(node: Node, key: str) -> dict[str, Any]:
+    found = entries(node, key).items()
+    for name, entry in found:
+        if entry.node.value is not None:
+            entries(entry.node, f"{key}.{name}")
+    return {name: anything(entry.node) or {} for name, entry in found}
+
+
+_TEXTS = list_of(TEXT)
+_COUNT = number(int, 1)
+_SCORE = number(float, 0, 100)
+_RULES = mapping_or(Shape(_read_rules, _BY_TOOL.schema), _EXTENSIONS, lambda extensions: {"read": extensions})
+_PLUGINS = Shape(_read_plugins, {"type": "object", "additionalProperties": {"type": ["object", "null"]}})
+_MODALITY = choice("text", "image", "pdf", "audio", "video", images="image", document="pdf", documents="pdf")
+_IMAGE_FORMAT = choice("png", "jpeg", "gif", "webp", "tiff", "bmp", "avif", "heic", "heif", jpg="jpeg", tif="tiff")
+
+CANDIDATE = {
+    "name": TEXT,
+    "provider": TEXT,
+    "endpoint": scalar(_endpoint, "a URL that begins with http:// or https://", {"type": "string"}),
+    "api_key_env": TEXT,
+    "input": list_of(_MODALITY, split=words),
+    "for": _TEXTS,
+    "env": mapping_of(TEXT),
+}
+LIMITS = {
+    "file_bytes": SIZE,
+    "pdf_bytes": SIZE,
+    "pdf_pages": _COUNT,
+    "image_bytes": SIZE,
+    "image_side": _COUNT,
+    "image_count": _COUNT,
+    "image_formats": list_of(_IMAGE_FORMAT, split=words),
+    "request_bytes": SIZE,
+    "request_pdf_bytes": SIZE,
+    "request_pages": _COUNT,
+    "crowded_image_side": _COUNT,
+    "check_seconds": DURATION,
+    "check_memory": SIZE,
+}
+LOOP_GUARD = {"threshold": number(int, 0), "action": choice("stop", "warn")}
+RETRY = {"max_attempts": _COUNT, "backoff": PAUSE}
+VERIFY = {
+    "test_command": SHELL_LINE,
+    "test_globs": _TEXTS,
+    "when_no_tests": choice("skip", "fail"),
+    "score_command": SHELL_LINE,
+    "pass_score": _SCORE,
+    "min_retry_score": _SCORE,
+}
+
+KEYS = {
+    "id": TEXT.described("The task's name in the ledger. Default: the file's path from the project's root."),
+    "description": TEXT.described("The prompt. Files that it names are checked."),
+    "attachments": _TEXTS.described("Declared inputs: files, folders and globs. Missing ones block."),
+    "outputs": _TEXTS.described("Files that the task writes. They are never checked as inputs."),
+    "ignore_inputs": _TEXTS.described("Files that are named, but not for the model to read."),
+    "references": choice("block", "warn", "off", false="off", no="off").described(
+        "What a fault does in a file that only the description names."
+    ),
+    "workdir": TEXT.described("Where the agent runs, from this file's folder. Default: the project's root."),
+    "ignore_keys": _TEXTS.described("An orchestrator's own keys, which are not errors."),
+    "extends": _TEXTS.described("Presets, or paths from this file's folder, that are merged in first."),
+    "plugins": mapping_or(_PLUGINS, _TEXTS, lambda names: {name: {} for name in names}).described(
+        "Extra modules to load, and any plugin's options."
+    ),
+    "agent": COMMAND.described("The command that `run` starts when it is given none."),
+    "model": list_of(mapping_or(record(CANDIDATE), TEXT, lambda name: {"name": name})).described(
+        "A name, a mapping, or a list of candidates in order of preference."
+    ),
+    "complexity": TEXT.described("A free label. A candidate with `for` serves only those labels."),
+    "when_no_model": choice("block", "skip").described("What happens when no candidate is available."),
+    "forbid_tool_on_extension": _RULES.described("Extensions not to be read, or extensions by tool kind or name."),
+    "allow_tool_on_extension": _RULES.described("The same forms. Lifts an inherited forbid."),
+    "system_prompt_addendum": TEXT.described("Text to add to the agent's system prompt."),
+    "enforce": choice("best-effort", "require", "observe").described("How hard the policy is held to."),
+    "limits": record(LIMITS).described("Overrides for the provider's limits, and caps on checking one file."),
+    "severity": mapping_of(choice("block", "warn", "ignore")).described("The severity of any finding code."),
+    "timeout": TIME_LIMIT.described("Wall-clock limit for the whole run, retries and verification included."),
+    "max_rounds": number(int, 0).described("How many turns with tool calls the model may take. 0 is unbounded."),
+    "loop_guard": record(LOOP_GUARD).described("What happens when one failure repeats."),
+    "retry": record(RETRY).described("Further attempts after a failure that may pass."),
+    "recover": BOOLEAN.described("Strip refused media from the conversation and resume, once."),
+    "verify": record(VERIFY).described("Commands that judge a finished run."),
+}
+
+
+def json_schema() -> dict[str, Any]:
+    """For editors. A file that lists `ignore_keys` may hold any other key."""
+    schema = dict(record(KEYS).schema)
+    del schema["additionalProperties"]
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "prespawn task",
+        **schema,
+        "if": {"required": ["ignore_keys"]},
+        "else": {"propertyNames": {"anyOf": [{"enum": list(KEYS)}, {"pattern": "^x-"}]}},
+    }

@@ -37,8 +37,11 @@ class Context(Protocol):
     def file_type(self, path: str | Path) -> FileType | None:
         """The type that its name, or that of the file it links to, claims."""
 
-    def files_below(self, folder: Path) -> list[Path]:
-        """The files of a known type below `folder`, in order, less those that a `.gitignore` below it excludes."""
+    def files_below(self, folder: Path, max_entries: int | None = None) -> list[Path]:
+        """The files of a known type below `folder`, in order, less what git ignores and installed dependencies.
+
+        Raises OverflowError on meeting more than `max_entries` names.
+        """
 
     def inspect(self, path: str | Path) -> InputFile:
         """Facts about a file, from the cache or a worker."""

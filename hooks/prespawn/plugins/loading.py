@@ -1,0 +1,88 @@
+"""Finding plugins, importing them, and refusing those that would fail in silence."""
+
+import importlib
+import importlib.util
+import sys
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from pathlib import Path
+
+import pluggy
+
+from prespawn.core.errors import UsageError
+from prespawn.core.task import Task
+from prespawn.core.text import suggestion
+from prespawn.plugins import specs
+from prespawn.plugins.installed import entry_points
+
+_BUILT_IN = "prespawn_builtin"
+_HOOKS = tuple(name for name in vars(specs) if name.startswith("prespawn_"))
+
+
+def load_plugins(task: Task | None, *, trusted: bool) -> pluggy.PluginManager:
+    """Built-ins, installed plugins, then the task's own modules if it is `trusted`. The last are asked first."""
+    manager = pluggy.PluginManager("prespawn")
+    manager.add_hookspecs(specs)
+    for name in importlib.import_module(_BUILT_IN).PLUGINS:
+        manager.register(importlib.import_module(f"{_BUILT_IN}.{name}"), name)
+    for name, target in entry_points("prespawn").items():
+        _register(manager, name, partial(_import, target), f'installed plugin "{name}"')
+    if task and trusted:
+        folders = [*(source.parent for source in reversed(task.sources)), task.workdir, task.root]
+        for name in (name for name in task.plugins if not manager.has_plugin(name)):
+            origin = task.origins.get(f"plugins.{name}", task.id)
+            _register(manager, name, partial(_import_nearby, name, folders), f'{origin}: plugin "{name}"')
+    return manager
+
+
+def _register(manager: pluggy.PluginManager, name: str, load: Callable[[], object], subject: str) -> None:
+    try:
+        plugin = load()
+        plugin = plugin() if isinstance(plugin, type) else plugin
+        if manager.is_registered(plugin):  # installed, and also named by its module
+            manager.unregister(plugin)
+        manager.register(plugin, name)
+    except (Exception, SystemExit) as error:
+        raise UsageError(f"{subject} cannot be loaded: {type(error).__name__}: {error}") from error
+    if fault := _fault(manager, plugin):
+        raise UsageError(f"{subject} {fault}")
+
+
+def _fault(manager: pluggy.PluginManager, plugin: object) -> str | None:
+    callers = manager.get_hookcallers(plugin) or []
+    for caller in callers:
+        if caller.name not in _HOOKS:
+            return f'implements the unknown hook "{caller.name}"{suggestion(caller.name, _HOOKS)}'
+        if any(impl.wrapper or impl.hookwrapper for impl in caller.get_hookimpls()):
+            return f"wraps {caller.name}; wrappers are not supported, since one could hide another plugin's answer"
+    for name in _HOOKS:
+        if hasattr(plugin, name) and name not in {caller.name for caller in callers}:
+            return f"defines {name} without @hookimpl"
+    return None if callers else "implements no hook"
+
+
+def _import(target: str) -> object:
+    module, _, attributes = target.partition(":")
+    return reduce(getattr, filter(None, attributes.split(".")), importlib.import_module(module))
+
+
+def _import_nearby(name: str, folders: Sequence[Path]) -> object:
+    """A module beside the task's files, else an importable one."""
+    stem = name.removesuffix(".py") if name.endswith(".py") else name.replace(".", "/")
+    for folder in folders:
+        for path in (folder / f"{stem}.py", folder / stem / "__init__.py"):
+            if path.is_file():
+                return _import_file(path, folder)
+    return _import(name)
+
+
+def _import_file(path: Path, folder: Path) -> object:
+    # Named for its path, since two tasks in one command may each have a `checks.py`.
+    name = str(path).replace(".", "_")
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec and spec.loader
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))  # for what it imports from beside itself; last, so that it shadows nothing
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

@@ -1,0 +1,170 @@
+"""The ledger: every task's last check, every attempt, and what failures have taught."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from prespawn.core.codec import from_json, to_json
+from prespawn.core.errors import UsageError
+from prespawn.core.model import Candidate
+from prespawn.core.records import Attempt, Record, Report, record_of
+from prespawn.core.task import Task
+from prespawn.state.database import connect, transaction, use_write_ahead_log
+
+VERSION = 1
+_PATIENCE = 60  # seconds
+
+_SCHEMA = (
+    "CREATE TABLE tasks (id TEXT PRIMARY KEY, status TEXT NOT NULL, report TEXT NOT NULL, setup TEXT NOT NULL)",
+    """CREATE TABLE attempts (task TEXT NOT NULL, number INTEGER NOT NULL, status TEXT NOT NULL,
+       fingerprint TEXT NOT NULL, attempt TEXT NOT NULL, PRIMARY KEY (task, number))""",
+    "CREATE INDEX running ON attempts (status) WHERE status = 'running'",
+    """CREATE TABLE lessons (model TEXT NOT NULL, candidate TEXT NOT NULL, evidence TEXT NOT NULL,
+       PRIMARY KEY (model, candidate))""",
+    f"PRAGMA user_version = {VERSION}",
+)
+
+
+class Setup(NamedTuple):
+    """What a check leaves for a later `classify --id`."""
+
+    task: Task
+    candidate: Candidate
+    fingerprint: str  # of all that the provider would be sent
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+class Ledger:
+    """Nothing is created until something is written. Any fault is a UsageError that names the file."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.path = folder / "ledger.sqlite"
+        self._lock = threading.Lock()
+
+    def note_check(self, report: Report, setup: Setup) -> None:
+        # Prompts and environments may hold secrets, and no later step needs them.
+        task = replace(setup.task, description="", candidates=(), agent=())
+        kept = to_json(Setup(task, replace(setup.candidate, env={}), setup.fingerprint))
+        with self._writing() as database:
+            row = (report.task, report.status, to_json(report), kept)
+            database.execute("INSERT OR REPLACE INTO tasks VALUES (?, ?, ?, ?)", row)
+
+    def note_attempt(self, task: str, attempt: Attempt, fingerprint: str) -> Attempt:
+        """Add an attempt, or update the one with its number. Returns it with its number."""
+        with self._writing() as database:
+            if not attempt.number:
+                (last,) = database.execute("SELECT max(number) FROM attempts WHERE task = ?", (task,)).fetchone()
+                attempt = replace(attempt, number=(last or 0) + 1)
+            row = (task, attempt.number, attempt.status, fingerprint, to_json(attempt))
+            database.execute("INSERT OR REPLACE INTO attempts VALUES (?, ?, ?, ?, ?)", row)
+            database.execute("UPDATE tasks SET status = ? WHERE id = ?", (attempt.status, task))
+        return attempt
+
+    def last_check(self, task: str) -> tuple[Report, Setup] | None:
+        rows = self._read("SELECT report, setup FROM tasks WHERE id = ?", task)
+        return (from_json(rows[0][0], Report), from_json(rows[0][1], Setup)) if rows else None
+
+    def history(self, task: str) -> list[tuple[str, Attempt]]:
+        """Each attempt with its fingerprint, the latest first."""
+        rows = self._read("SELECT fingerprint, attempt FROM attempts WHERE task = ? ORDER BY number DESC", task)
+        return [(fingerprint, from_json(attempt, Attempt)) for fingerprint, attempt in rows]
+
+    def task_ids(self) -> list[str]:
+        return [task for (task,) in self._read("SELECT id FROM tasks ORDER BY id")]
+
+    def records(self, task: str | None = None) -> list[Record]:
+        """All tasks, or the one named."""
+        self._notice_dead_wrappers()
+        tasks = self._read("SELECT id, status, report FROM tasks WHERE id = coalesce(?, id) ORDER BY id", task)
+        attempts: dict[str, list[Attempt]] = {}
+        query = "SELECT task, attempt FROM attempts WHERE task = coalesce(?, task) ORDER BY task, number"
+        for name, attempt in self._read(query, task):
+            attempts.setdefault(name, []).append(from_json(attempt, Attempt))
+        return [record_of(from_json(report, Report), attempts.get(name, ()), status) for name, status, report in tasks]
+
+    def learn(self, candidate: Candidate, evidence: str) -> None:
+        """Remember that this model, at this address, refused images as such."""
+        place = Candidate(name=candidate.name, endpoint=candidate.endpoint, base_url=candidate.base_url)
+        with self._writing() as database:
+            row = (_key(candidate.name), to_json(place), evidence)
+            database.execute("INSERT OR REPLACE INTO lessons VALUES (?, ?, ?)", row)
+
+    def lessons(self, name: str) -> list[tuple[Candidate, str]]:
+        rows = self._read("SELECT candidate, evidence FROM lessons WHERE model = ?", _key(name))
+        return [(from_json(candidate, Candidate), evidence) for candidate, evidence in rows]
+
+    def forget(self, name: str) -> int:
+        if not self.lessons(name):
+            return 0
+        with self._writing() as database:
+            return database.execute("DELETE FROM lessons WHERE model = ?", (_key(name),)).rowcount
+
+    def _notice_dead_wrappers(self) -> None:
+        """A wrapper locks its attempt's stream until the end is recorded, and the kernel frees the lock on death."""
+        from prespawn.state.streams import is_being_written
+
+        for task, text in self._read("SELECT task, attempt FROM attempts WHERE status = 'running'"):
+            attempt = from_json(text, Attempt)
+            if not is_being_written(attempt.raw_stream or ""):
+                self._mark_interrupted(task, replace(attempt, status="interrupted", evidence="its wrapper was killed"))
+
+    def _mark_interrupted(self, task: str, attempt: Attempt) -> None:
+        with self._writing() as database:
+            database.execute(
+                "UPDATE attempts SET status = ?, attempt = ? WHERE task = ? AND number = ? AND status = 'running'",
+                (attempt.status, to_json(attempt), task, attempt.number),
+            )
+            database.execute(
+                """UPDATE tasks SET status = 'interrupted' WHERE id = :task AND status = 'running'
+                   AND NOT EXISTS (SELECT 1 FROM attempts WHERE task = :task AND status = 'running')""",
+                {"task": task},
+            )
+
+    def _read(self, query: str, *values: object) -> Sequence[Any]:
+        if not self.path.exists():
+            return []
+        with self._connected() as database:
+            return database.execute(query, values).fetchall() if self._version(database) else []
+
+    @contextmanager
+    def _writing(self) -> Iterator[sqlite3.Connection]:
+        with self._connected() as database:
+            self._version(database)  # before the journal mode is touched
+            use_write_ahead_log(database, patience=_PATIENCE)
+            with transaction(database):
+                if not self._version(database):
+                    for statement in _SCHEMA:
+                        database.execute(statement)
+                yield database
+
+    @contextmanager
+    def _connected(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with self._lock, closing(connect(self.path, patience=_PATIENCE)) as database:
+                yield database
+        except (sqlite3.Error, OSError) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise UsageError(f"cannot use the ledger {self.path}: {cause}; --state-dir chooses another") from error
+
+    def _version(self, database: sqlite3.Connection) -> int:
+        version: int = database.execute("PRAGMA user_version").fetchone()[0]
+        if version > VERSION:
+            raise UsageError(
+                f"the ledger {self.path} was written by a newer prespawn (format {version}; this one reads {VERSION})"
+                " and was left untouched; upgrade prespawn, or choose another --state-dir"
+            )
+        return version
+
+
+def _key(name: str | None) -> str:
+    return (name or "").lower().encode(errors="backslashreplace").decode()

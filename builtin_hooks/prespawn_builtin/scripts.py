@@ -1,1 +1,90 @@
-"""Script hooks."""
+"""Script hooks, as git has them: executables in `.prespawn/hooks/` that get the report or the record on stdin."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from prespawn import Finding, FindingCode, hookimpl
+
+if TYPE_CHECKING:
+    from prespawn import Context, Record, Report
+
+_NAMES = ("pre-spawn", "post-run")
+_DEFAULT_SECONDS = 300
+_STDERR_KEPT = 2000  # characters
+
+
+@hookimpl
+def prespawn_finding_codes() -> FindingCode:
+    return FindingCode("hook-rejected", "block", "The project's pre-spawn script exited non-zero.")
+
+
+@hookimpl
+def prespawn_pre_spawn(report: Report, context: Context, options: Mapping[str, Any]) -> Iterator[Finding]:
+    if context.mode != "static" and (complaint := _run("pre-spawn", report, context, options)):
+        yield Finding("hook-rejected", complaint, "do what .prespawn/hooks/pre-spawn asks, or mend that script")
+
+
+@hookimpl
+def prespawn_post_run(record: Record, context: Context, options: Mapping[str, Any]) -> None:
+    if complaint := _run("post-run", record, context, options):
+        raise RuntimeError(complaint)
+
+
+def _frozen(context: Context) -> dict[str, bytes]:
+    """The scripts as they were at first sight, which is before the agent can add or edit one."""
+    if "scripts" not in context.state:
+        paths = (context.task.root / ".prespawn" / "hooks" / name for name in _NAMES)
+        context.state["scripts"] = {p.name: p.read_bytes() for p in paths if p.is_file() and os.access(p, os.X_OK)}
+    scripts: dict[str, bytes] = context.state["scripts"]
+    return scripts
+
+
+def _run(name: str, value: Report | Record, context: Context, options: Mapping[str, Any]) -> str | None:
+    """What went wrong, if the script exists and did not exit 0."""
+    source = _frozen(context).get(name)
+    if source is None:
+        return None
+    import json
+    import tempfile
+
+    import msgspec
+
+    script = context.task.root / ".prespawn" / "hooks" / name
+    with tempfile.TemporaryDirectory(prefix="prespawn-") as scratch:
+        # In place while it is unchanged, so that it can find its neighbours.
+        if not (script.is_file() and os.access(script, os.X_OK) and script.read_bytes() == source):
+            script = Path(scratch, name)
+            script.write_bytes(source)
+            script.chmod(0o700)
+        Path(scratch, "stdin").write_text(f"{json.dumps(msgspec.to_builtins(value))}\n")
+        return _execute(script, Path(scratch), context, float(options.get("seconds", _DEFAULT_SECONDS)))
+
+
+def _execute(script: Path, scratch: Path, context: Context, seconds: float) -> str | None:
+    import subprocess
+
+    # git runs a script that has no #! line with the shell too.
+    is_program = script.read_bytes().startswith((b"#!", b"\x7fELF", b"\xcf\xfa"))
+    command = [str(script)] if is_program else ["/bin/sh", str(script)]
+    env = {**os.environ, "PRESPAWN_TASK_ID": context.task.id, "PRESPAWN_WORKDIR": str(context.task.workdir)}
+    # Files and not pipes, which a child that the script leaves behind would hold open.
+    with (scratch / "stdin").open() as stdin, (scratch / "stderr").open("w+", errors="replace") as stderr:
+        try:
+            code = subprocess.call(
+                command, stdin=stdin, stdout=2, stderr=stderr, cwd=context.task.root, env=env, timeout=seconds
+            )
+        except subprocess.TimeoutExpired:
+            return f"{script.name} was still running after {seconds:g} s"
+        except OSError as error:
+            return f"{script.name} cannot be run: {error.strerror}; check its #! line and its line endings"
+        stderr.seek(0)
+        said = stderr.read()
+    if code == 0:
+        sys.stderr.write(said)
+        return None
+    return f"{script.name} exited with code {code}: {said.strip()[-_STDERR_KEPT:]}".removesuffix(": ")

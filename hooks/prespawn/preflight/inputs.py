@@ -1,0 +1,92 @@
+"""A task's inputs: which files they are, and what is wrong with them whatever the model."""
+
+import os
+from collections.abc import Callable, Collection, Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple, get_args
+
+from prespawn.core.files import InputFile, Origin, Reference
+from prespawn.core.findings import Finding, blocks
+from prespawn.core.task import Task
+from prespawn.preflight.folders import patterns
+from prespawn.preflight.session import Session
+
+MAX_INPUTS = 100_000
+
+_UNRESOLVED = Finding(
+    "reference-unresolved",
+    "is named in the description but is not on disk",
+    "correct the name, or list it under outputs if the task creates it",
+)
+
+
+class Inputs(NamedTuple):
+    files: list[InputFile]
+    sound: set[str]  # the paths of those that exist and have no blocking fault
+    findings: list[Finding]
+
+
+def gather_inputs(session: Session, promised: Sequence[Task] = ()) -> Inputs:
+    """Find and inspect them. A missing file that one of the `promised` tasks lists as an output is left out."""
+    answers = session.plugins.ask("prespawn_find_references", (Reference, Finding), context=session)
+    findings = session.settle([*(each for each in answers.values if isinstance(each, Finding)), *answers.faults])
+    references = _strongest(each for each in answers.values if isinstance(each, Reference))
+    excluded = _matcher(session.task, (*session.task.outputs, *session.task.ignore_inputs))
+    expected = [_matcher(task, task.outputs) for task in promised if task.outputs]
+
+    present: dict[str, Origin] = {}
+    for path, origin in references.items():
+        missing = not os.path.lexists(path)
+        if excluded(path) or (missing and any(matches(path) for matches in expected)):
+            continue
+        if missing and origin != "attachment":
+            findings += session.settle([_UNRESOLVED], InputFile(path=session.task.display(path), origin=origin))
+        else:
+            present[path] = origin
+    if len(present) > MAX_INPUTS:
+        message = f"the task refers to {len(present):,} files, past the limit of {MAX_INPUTS:,}"
+        too_many = Finding("request-too-large", message, "split the task, or narrow it with ignore_inputs")
+        return Inputs([], set(), findings + session.settle([too_many]))
+    inputs = inspect_inputs(session, present)
+    return inputs._replace(findings=inputs.findings + findings)
+
+
+def inspect_inputs(session: Session, paths: dict[str, Origin], advance: Callable[[], object] = lambda: None) -> Inputs:
+    inputs = Inputs([], set(), [])
+    results = session.inspector.inspect_all([session.locate(path) for path in paths], advance)
+    for (path, origin), inspected in zip(paths.items(), results, strict=True):
+        file = session.describe(path, inspected, origin)
+        inputs.files.append(file)
+        inputs.findings.extend(session.settle(inspected.inspection.faults, file))
+        # Without the file, since a broken one stays broken where its findings only warn.
+        if file.sha256 and not blocks(session.settle(inspected.inspection.faults)):
+            inputs.sound.add(file.path)
+    return inputs
+
+
+def _strongest(references: Iterable[Reference]) -> dict[str, Origin]:
+    """Each path once, in order, with the origin that is taken most seriously."""
+    found: dict[str, Origin] = {}
+    for reference in references:
+        path = os.path.normpath(reference.path)
+        found[path] = min(reference.origin, found.get(path, "folder"), key=get_args(Origin).index)
+    return found
+
+
+def _matcher(task: Task, globs: Collection[str]) -> Callable[[str], bool]:
+    """Whether a path is one of `globs`, literally or as `.gitignore` would match it from one of the task's folders."""
+    if not globs:
+        return lambda _: False
+    names = [os.path.expanduser(glob).replace("\\", "/").removeprefix("./") for glob in globs]
+    literal = {os.path.normpath(folder / name) for folder in task.search_folders for name in names}
+    # A plain name means that one file or folder; only a wildcard reaches into any depth.
+    wild = [name for name in names if any(character in name for character in "*?[")]
+    spec = patterns(wild) if wild else None
+
+    def matches(path: str) -> bool:
+        if path in literal or any(str(parent) in literal for parent in Path(path).parents):
+            return True
+        forms = (path, *(os.path.relpath(path, folder) for folder in task.search_folders))
+        return spec is not None and any(spec.match_file(form) for form in forms)
+
+    return matches

@@ -1,0 +1,110 @@
+"""Facts about files: from the cache when their content is known, else from workers."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from prespawn.core.codec import from_json, to_json
+from prespawn.core.files import Inspection
+from prespawn.core.findings import Finding
+from prespawn.core.task import Task
+from prespawn.plugins.calling import Answers, Plugins
+from prespawn.preflight.contents import Contents, identify, stamp_of
+from prespawn.state.cache import Cache
+
+_HOOK = "prespawn_inspect_file"
+_CHANGED = Finding("file-unreadable", "changed while it was being checked", "check again once it has been written")
+
+
+class Inspected(NamedTuple):
+    contents: Contents
+    inspection: Inspection
+
+
+class Examiner:
+    """Asks one of the hooks that run in workers, under the task's caps, and names the cache's entry for its answer."""
+
+    def __init__(self, task: Task, plugins: Plugins, hook: str, expected: type[Any], jobs: int | None) -> None:
+        self._task, self._plugins, self._hook, self._expected, self._jobs = task, plugins, hook, expected, jobs
+
+    @cached_property
+    def _version(self) -> str:
+        return self._plugins.version(self._hook)
+
+    def key(self, path: str, contents: Contents) -> str:
+        return f"{self._hook}:{self._version}:{contents.sha256}:{os.path.splitext(path)[1].lower()!a}"
+
+    def ask(self, paths: Iterable[str], **arguments: object) -> Iterator[tuple[str, Answers[Any] | Finding]]:
+        """`paths` is drawn on as workers come free. When it is empty, nothing is imported or started."""
+        waiting = iter(paths)
+        for first in waiting:
+            from prespawn.preflight.pool import ask_workers, usable_cpus
+            from prespawn.preflight.worker import Brief
+
+            brief = Brief(self._plugins, self._hook, self._expected, self._task.check_seconds, self._task.check_memory)
+            jobs = ((path, {"path": Path(path), **arguments}) for path in chain([first], waiting))
+            yield from ask_workers(brief, jobs, self._jobs or usable_cpus())
+
+
+class Inspector:
+    def __init__(self, task: Task, plugins: Plugins, cache: Cache, *, deep: bool, jobs: int | None) -> None:
+        self._examiner = Examiner(task, plugins, _HOOK, Inspection, jobs)
+        self._cache, self._deep = cache, deep
+        self._seen: dict[str, Inspected] = {}
+
+    def inspect(self, path: str) -> Inspected:
+        """The file as it is now. Within one process a hang or a crash is remembered too, and is paid for once."""
+        seen = self._seen.get(path)
+        if seen is None or not seen.contents.stamp or seen.contents.stamp != stamp_of(path):
+            (seen,) = self.inspect_all([path])
+        return seen
+
+    def inspect_all(self, paths: Sequence[str], advance: Callable[[], object] = lambda: None) -> list[Inspected]:
+        asked: dict[str, Contents] = {}
+
+        def settle(path: str, contents: Contents, inspection: Inspection) -> None:
+            self._seen[path] = Inspected(contents, inspection)
+            advance()
+
+        def unknown() -> Iterator[str]:
+            for path in paths:
+                contents = identify(path, self._cache)
+                if contents.fault:
+                    settle(path, contents, Inspection(faults=(contents.fault,)))
+                elif cached := self._cache.get(self._key(path, contents)):
+                    settle(path, contents, from_json(cached, Inspection))
+                else:
+                    asked[path] = contents
+                    yield path
+
+        for path, answers in self._examiner.ask(unknown(), deep=self._deep):
+            settle(path, asked[path], self._conclude(path, asked[path], answers))
+        self._cache.flush()
+        return [self._seen[path] for path in paths]
+
+    def _key(self, path: str, contents: Contents) -> str:
+        return self._examiner.key(path, contents) + (":deep" if self._deep else "")
+
+    def _conclude(self, path: str, contents: Contents, answers: Answers[Inspection] | Finding) -> Inspection:
+        if stamp_of(path) != contents.stamp:
+            return Inspection(faults=(_CHANGED,))
+        if isinstance(answers, Finding):
+            return Inspection(faults=(answers,))
+        inspection = _combined(answers.values, answers.faults)
+        if not any(fault.code in ("check-crashed", "check-timeout") for fault in inspection.faults):
+            self._cache.put(self._key(path, contents), to_json(inspection).encode())
+        return inspection
+
+
+def _combined(inspections: Sequence[Inspection], crashes: Sequence[Finding]) -> Inspection:
+    def first(field: str) -> Any:
+        return next((value for each in inspections if (value := getattr(each, field)) is not None), None)
+
+    return Inspection(
+        **{field: first(field) for field in ("kind", "media_type", "pages", "width", "height")},
+        faults=(*(fault for each in inspections for fault in each.faults), *crashes),
+        facts={name: value for each in reversed(inspections) for name, value in each.facts.items()},
+    )

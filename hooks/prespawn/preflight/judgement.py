@@ -1,0 +1,86 @@
+"""Judging a task's inputs, policy and command against one candidate model."""
+
+from collections.abc import Iterator
+from hashlib import sha256
+
+from msgspec.structs import replace
+
+from prespawn.core.codec import to_json
+from prespawn.core.events import ToolCall
+from prespawn.core.failures import INPUT_REFUSALS
+from prespawn.core.files import InputFile, Sidecar
+from prespawn.core.findings import Finding
+from prespawn.core.model import Candidate
+from prespawn.core.task import Task
+from prespawn.preflight.decision import attachment_finding, decide
+from prespawn.preflight.inputs import Inputs
+from prespawn.preflight.launch import AgentCommand
+from prespawn.preflight.session import Session
+
+
+def judge_files(session: Session, inputs: Inputs) -> tuple[list[InputFile], list[Finding]]:
+    """The files with their sidecars, and the findings that depend on the session's model."""
+    sound = [file.path for file in inputs.files if file.path in inputs.sound]
+    wanted = [] if session.mode == "scan" else [p for p in sound if session.withholds(p) and session.has_text_form(p)]
+    located = {path: session.locate(path) for path in wanted}
+    made = session.sidecars.make_all({path: session.inspector.inspect(path).contents for path in located.values()})
+    files, findings = [], []
+    for file in inputs.files:
+        text = made[located[file.path]] if file.path in located else None
+        if isinstance(text, Finding):
+            findings += session.settle([text], file)
+        files.append(replace(file, sidecar=text.path) if isinstance(text, Sidecar) else file)
+        if file.path in inputs.sound:
+            findings += session.judge_sound(files[-1])
+    return files, findings + session.settle(_model_doubts(session, inputs))
+
+
+def _model_doubts(session: Session, inputs: Inputs) -> Iterator[Finding]:
+    model = session.model
+    if model.doubt:
+        yield Finding("model-unknown", model.doubt, "check the candidate's endpoint and api_key_env")
+    if model.input is not None:
+        return
+    media = {file_type.kind for file_type in session.file_types if file_type.modality}
+    if model.name:
+        fix = "say what it takes with `input: [text, image, pdf]` or --model-input, or run `prespawn models update`"
+        yield Finding("model-unknown", f'nothing says which inputs the model "{model.name}" takes', fix)
+    elif session.mode != "scan" and any(file.kind in media and file.path in inputs.sound for file in inputs.files):
+        message = "no model is named, so nothing says whether it can take these files"
+        yield Finding("model-unknown", message, "set `model:` in the task, or pass --model")
+
+
+def judge_command(session: Session, command: AgentCommand, candidate: Candidate) -> Iterator[Finding]:
+    """What the gate will be unable to stop."""
+    task, agent = session.task, command.adapter()
+    launch = command.launch(task, candidate)
+    obstacle = agent.obstacle(launch) if command.known else f'"{command.words[0]}" is not an agent that prespawn knows'
+    if obstacle and task.enforce == "require":
+        fix = "remove the cause; name the agent with --agent (custom, if it calls $PRESPAWN_GATE); or relax `enforce`"
+        yield Finding("policy-not-enforced", f"the policy cannot be enforced: {obstacle}", fix, severity="block")
+    if paths := tuple(agent.attachments(launch)):
+        for denial in decide(session, ToolCall(tool="prompt", reads=paths, attached=True)):
+            yield attachment_finding(denial, "warn" if task.enforce == "observe" else "block")
+
+
+def fingerprint_of(task: Task, candidate: Candidate, files: list[InputFile]) -> str:
+    """Of the description, the inputs, the policy and the model as the task gives it."""
+    policy = (task.forbidden, task.system_prompt_addendum, task.enforce, task.limits)
+    model = (candidate.endpoint, candidate.provider, candidate.input)
+    contents = sorted((file.path, file.sha256 or "") for file in files)
+    return sha256(to_json((task.description, contents, policy, model)).encode()).hexdigest()
+
+
+def rejected_before(session: Session, fingerprint: str) -> Iterator[Finding]:
+    """Whether the provider's last word on this very request was a refusal."""
+    for seen, attempt in session.ledger.history(session.task.id):
+        same_model = None in (attempt.model, session.model.name) or attempt.model == session.model.name
+        if seen != fingerprint or not same_model or not attempt.inputs:
+            continue
+        if attempt.status == "done":
+            return
+        if attempt.failure_class in INPUT_REFUSALS:
+            message = f"attempt {attempt.number} failed with {attempt.failure_class} and nothing has changed since"
+            fix = "fix the input, or change the description, policy or model; --force tries again as it is"
+            yield Finding("input-rejected-before", f"{message}: {attempt.evidence}", fix, attempt.refused_file)
+            return

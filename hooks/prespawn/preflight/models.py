@@ -1,0 +1,35 @@
+"""One Model from all that the task, the ledger and the plugins know of a candidate."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, get_args
+
+from msgspec.structs import replace
+
+from prespawn.core.model import Candidate, Model, Source
+
+_DIRECTNESS = (*get_args(Source), None)
+
+
+def first_hand(candidate: Candidate, lessons: Iterable[tuple[Candidate, str]]) -> Iterator[Model]:
+    """What the task says itself, and what a failure has taught."""
+    yield Model(source="task", input=candidate.input, provider=candidate.provider, detail="the task's own `input`")
+    for place, evidence in lessons:
+        # With no agent's command in sight, nobody knows where requests will go; then any such lesson holds.
+        same_route = None in (place.base_url, candidate.base_url) or place.base_url == candidate.base_url
+        if _address(place) == _address(candidate) and same_route:
+            yield Model(source="learned", input=("text",), detail=f"it refused an image before: {evidence}")
+
+
+def merged(name: str | None, answers: Sequence[Model]) -> Model:
+    """For each field, the most direct source that has it."""
+    ranked = sorted(answers, key=lambda model: _DIRECTNESS.index(model.source))
+    fields: dict[str, Any] = {
+        field: next((value for model in ranked if (value := getattr(model, field)) is not None), None)
+        for field in Model.__struct_fields__
+    }
+    informant = next((model for model in ranked if model.input is not None), Model())
+    return replace(Model(**fields), name=name, source=informant.source, detail=informant.detail)
+
+
+def _address(candidate: Candidate) -> str:
+    return (candidate.endpoint or "").rstrip("/").removesuffix("/v1")

@@ -1,0 +1,114 @@
+"""Choosing the first candidate that serves the task, is available, and can take its inputs."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from prespawn.core.findings import Finding, blocks
+from prespawn.core.model import Candidate, Model
+from prespawn.core.records import PassedOver, Report
+from prespawn.preflight.addendum import addendum_for
+from prespawn.preflight.inputs import Inputs
+from prespawn.preflight.judgement import fingerprint_of, judge_command, judge_files, rejected_before
+from prespawn.preflight.launch import AgentCommand, as_meant_by
+from prespawn.preflight.session import Session
+from prespawn.state.ledger import Setup
+
+
+class Choice(NamedTuple):
+    report: Report
+    position: int  # in the task's list
+    candidate: Candidate  # as the task has it
+    setup: Setup  # with the candidate as the agent understands it
+    model: Model
+    objections: Sequence[Finding] = ()  # the blocking findings that another candidate might not have
+
+
+class Router:
+    def __init__(self, session: Session, inputs: Inputs, command: AgentCommand | None, *, force: bool) -> None:
+        self._session, self._inputs, self._command, self._force = session, inputs, command, force
+
+    def choose(self, ruled_out: Mapping[int, str] | None = None) -> Choice:
+        """Leaves the session's model set to the choice. `ruled_out` gives reasons by position in the list."""
+        passed: dict[int, PassedOver] = {}
+        judged: list[Choice] = []
+        for position, candidate in enumerate(self._session.task.candidates or (Candidate(),)):
+            reason = (ruled_out or {}).get(position) or self._does_not_serve(candidate)
+            if not reason:
+                model, faults = self._resolve(candidate)
+                reason = model.unavailable
+            if not reason:
+                judged.append(self._judge(position, candidate, model, faults))
+                if not judged[-1].objections:
+                    return self._chosen(judged[-1], passed)
+                reason = "; ".join(map(_as_reason, judged[-1].objections[:3]))
+            passed[position] = PassedOver(candidate.name, reason)
+        return self._chosen(judged[0] if judged else self._without_a_model(list(passed.values())), passed)
+
+    def _chosen(self, choice: Choice, passed: Mapping[int, PassedOver]) -> Choice:
+        self._session.model = choice.model
+        others = tuple(entry for position, entry in passed.items() if position != choice.position)
+        return choice._replace(report=replace(choice.report, passed_over=others))
+
+    def _does_not_serve(self, candidate: Candidate) -> str | None:
+        label = self._session.task.complexity
+        if not candidate.serves or label in candidate.serves:
+            return None
+        has = f'is "{label}"' if label else "is not set"
+        return f"it serves only {', '.join(candidate.serves)}, and the task's complexity {has}"
+
+    def _as_the_agent_sees_it(self, candidate: Candidate) -> Candidate:
+        if self._command is None:
+            return candidate
+        return as_meant_by(self._command.adapter(), self._command.launch(self._session.task, candidate), candidate)
+
+    def _resolve(self, candidate: Candidate) -> tuple[Model, list[Finding]]:
+        model, faults = self._session.resolve_with_faults(self._as_the_agent_sees_it(candidate))
+        return replace(model, name=candidate.name or model.name), faults
+
+    def _judge(self, position: int, candidate: Candidate, model: Model, faults: Sequence[Finding]) -> Choice:
+        session, task = self._session, self._session.task
+        session.model = model
+        files, own = judge_files(session, self._inputs)
+        fingerprint = fingerprint_of(task, candidate, files)
+        if not self._force and session.mode != "static":
+            own += session.settle(rejected_before(session, fingerprint))
+        if self._command:
+            reported = {(finding.code, finding.path) for finding in (*self._inputs.findings, *own) if blocks([finding])}
+            found = session.settle(judge_command(session, self._command, candidate))
+            own += [finding for finding in found if (finding.code, finding.path) not in reported]
+        own += session.settle(faults)
+
+        report = self._report(Report(task=task.id, status="ready", model=model.name, files=tuple(files)), own)
+        addendum, crashes = addendum_for(session, report)
+        own += session.settle(crashes)
+        report = self._report(replace(report, addendum=addendum), own)
+        answers = session.plugins.ask("prespawn_pre_spawn", Finding, report=report, context=session)
+        own += session.settle([*answers.values, *answers.faults])
+
+        setup = Setup(task, self._as_the_agent_sees_it(candidate), fingerprint)
+        objections = [finding for finding in own if finding.severity == "block"]
+        return Choice(self._report(report, own), position, candidate, setup, model, objections)
+
+    def _report(self, report: Report, own: Sequence[Finding]) -> Report:
+        findings = (*self._inputs.findings, *own)
+        return replace(report, findings=findings, status="blocked_on_input" if blocks(findings) else "ready")
+
+    def _without_a_model(self, passed: Sequence[PassedOver]) -> Choice:
+        """Nothing can be spawned, whatever `severity` says of the finding."""
+        task = self._session.task
+        skip = task.when_no_model == "skip"
+        reasons = "; ".join(f"{entry.model or 'the endpoint'}: {entry.reason}" for entry in passed)
+        fix = "start the server, or add another candidate under `model:`"
+        finding = Finding(
+            "model-unavailable", f"no model is available ({reasons})", fix, severity="warn" if skip else "block"
+        )
+        report = self._report(Report(task=task.id, status="ready", files=tuple(self._inputs.files)), [finding])
+        if report.status == "ready":
+            report = replace(report, status="skipped")
+        return Choice(report, -1, Candidate(), Setup(task, Candidate(), ""), Model())
+
+
+def _as_reason(finding: Finding) -> str:
+    return " ".join(filter(None, (f"{finding.code}:", finding.path, finding.message)))

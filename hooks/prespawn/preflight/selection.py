@@ -1,0 +1,52 @@
+"""Which files a scan looks at."""
+
+import glob
+import os
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+
+from prespawn.core.errors import UsageError
+from prespawn.preflight.folders import files_below, patterns
+
+
+def select_files(
+    paths: Sequence[str], extensions: tuple[str, ...], *, include: Sequence[str] = (), exclude: Sequence[str] = ()
+) -> list[str]:
+    """Absolute paths, sorted, each once. A file named outright is taken whatever its type or `.gitignore` say."""
+    included, excluded = _matcher(include, default=True), _matcher(exclude, default=False)
+
+    def is_wanted(name: str) -> bool:
+        return bool(include) or name.lower().endswith(extensions)
+
+    found = {file for path in paths for file in _expand(path, is_wanted)}
+    return sorted(file for file in found if included(file) and not excluded(file))
+
+
+def in_shard(name: str, shard: tuple[int, int]) -> bool:
+    """By a hash of the reported name, so that a file's shard depends on no other file and on no machine."""
+    index, count = shard
+    return zlib.crc32(os.fsencode(name)) % count == index - 1
+
+
+def _expand(path: str, is_wanted: Callable[[str], bool]) -> Iterator[str]:
+    if os.path.isdir(path):
+        yield from files_below(os.path.abspath(path), is_wanted)
+    elif os.path.lexists(path):
+        yield os.path.abspath(path)
+    elif any(character in path for character in "*?["):
+        for match in glob.iglob(os.path.expanduser(path), recursive=True):
+            # Under `**` the glob walks the folders itself.
+            if os.path.isdir(match) and "**" not in path:
+                yield from files_below(os.path.abspath(match), is_wanted)
+            elif not os.path.isdir(match) and is_wanted(match):
+                yield os.path.abspath(match)
+    else:
+        raise UsageError(f"{path}: no such file or folder")
+
+
+def _matcher(globs: Sequence[str], *, default: bool) -> Callable[[str], bool]:
+    if not globs:
+        return lambda _: default
+    here = os.path.join(os.getcwd(), "")
+    spec = patterns(pattern.removeprefix(here).removeprefix("./") for pattern in globs)
+    return lambda path: spec.match_file(path.removeprefix(here))

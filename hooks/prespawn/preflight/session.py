@@ -1,0 +1,201 @@
+"""One task's plugins, caches and current model: the Context that hooks are given."""
+
+import os
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from msgspec.structs import replace
+
+from prespawn.core.errors import UsageError
+from prespawn.core.failures import Signature
+from prespawn.core.files import FileType, InputFile, Origin, Sidecar
+from prespawn.core.findings import CODES, Finding, FindingCode, blocks
+from prespawn.core.model import Candidate, Model
+from prespawn.core.task import Task
+from prespawn.core.text import shell_word, suggestion
+from prespawn.plugins.agent import Agent
+from prespawn.plugins.calling import Plugins
+from prespawn.plugins.context import Mode
+from prespawn.preflight import models
+from prespawn.preflight.folders import files_below
+from prespawn.preflight.inspection import Inspected, Inspector
+from prespawn.preflight.sidecars import Sidecars
+from prespawn.state.cache import Cache
+from prespawn.state.ledger import Ledger
+from prespawn.state.places import cache_folder, state_folder
+from prespawn.task.load import Options
+
+
+class Session:
+    """The methods that plugins may use are described in `prespawn.Context`."""
+
+    def __init__(
+        self, task: Task, mode: Mode, options: Options, *, deep: bool = False, jobs: int | None = None
+    ) -> None:
+        self.task, self.mode = task, mode
+        self.model = Model()
+        self.agent: Agent | None = None
+        self.state: dict[str, Any] = {}
+        self.attempt_state: dict[str, Any] = {}
+        self.cache_dir = cache_folder(options.get("cache_dir"))
+        self.plugins = Plugins(task, trusted=mode != "scan")
+        self.ledger = Ledger(state_folder(options.get("state_dir")))
+        self._cache = Cache(self.cache_dir)
+        self.inspector = Inspector(task, self.plugins, self._cache, deep=deep, jobs=jobs)
+        self.sidecars = Sidecars(task, self.plugins, self._cache, self.cache_dir)
+        self.sidecar_patience: float | None = None  # set while an agent is waiting for answers
+        self.refused: dict[str, str] = {}  # what the provider said in this run, by content hash or by kind
+        self._refuse_unknown_codes()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cache.close()
+
+    # What plugins declare
+
+    @cached_property
+    def file_types(self) -> Sequence[FileType]:
+        return self.plugins.declared("prespawn_file_types", FileType)
+
+    @cached_property
+    def signatures(self) -> Sequence[Signature]:
+        return self.plugins.declared("prespawn_error_signatures", Signature)
+
+    @cached_property
+    def codes(self) -> dict[str, FindingCode]:
+        declared = self.plugins.declared("prespawn_finding_codes", FindingCode)
+        return {entry.code: entry for entry in (*CODES, *reversed(declared))}
+
+    @cached_property
+    def extensions(self) -> tuple[str, ...]:
+        return tuple(extension for file_type in self.file_types for extension in file_type.extensions)
+
+    # Files
+
+    def locate(self, path: str | Path) -> str:
+        """The absolute path to inspect: a link's target, when only the target's name says what it is."""
+        located = os.path.normpath(os.path.join(self.task.workdir, path))
+        if not located.lower().endswith(self.extensions) and os.path.islink(located):
+            return os.path.realpath(located)
+        return located
+
+    def file_type(self, path: str | Path) -> FileType | None:
+        name = self.locate(path).lower()
+        return next((file_type for file_type in self.file_types if name.endswith(file_type.extensions)), None)
+
+    def files_below(self, folder: Path, max_entries: int | None = None) -> list[Path]:
+        found = files_below(str(folder), lambda name: name.lower().endswith(self.extensions), max_entries)
+        return list(map(Path, found))
+
+    def inspect(self, path: str | Path) -> InputFile:
+        return self.describe(path, self.inspector.inspect(self.locate(path)))
+
+    def describe(self, path: str | Path, inspected: Inspected, origin: Origin = "attachment") -> InputFile:
+        contents, facts = inspected
+        return InputFile(
+            path=self.task.display(path),
+            media_type=facts.media_type,
+            bytes=contents.size,
+            pages=facts.pages,
+            kind=facts.kind,
+            width=facts.width,
+            height=facts.height,
+            sha256=contents.sha256,
+            origin=origin,
+            facts=facts.facts,
+        )
+
+    def withholds(self, path: str | Path) -> bool:
+        if self.task.forbids("read", path):
+            return True
+        file_type = self._true_type(path)
+        return bool(
+            file_type and file_type.has_text and file_type.modality and self.model.takes(file_type.modality) is False
+        )
+
+    def has_text_form(self, path: str | Path) -> bool:
+        """Whether it is worth asking the plugins for this file's text."""
+        file_type = self._true_type(path)
+        if self.mode == "scan" or file_type is None or not file_type.has_text:
+            return False
+        contents, inspection = self.inspector.inspect(self.locate(path))
+        return contents.sha256 is not None and not blocks(self.settle(inspection.faults))
+
+    def sidecar(self, path: str | Path) -> Sidecar | None:
+        if not self.has_text_form(path):
+            return None
+        located = self.locate(path)
+        made = self.sidecars.make(located, self.inspector.inspect(located).contents, self.sidecar_patience)
+        return made if isinstance(made, Sidecar) else None
+
+    def is_sidecar(self, path: str | Path) -> bool:
+        located = self.locate(path)
+        return located.endswith(".txt") and Path(os.path.realpath(located)).parent == self.sidecars.folder.resolve()
+
+    def _true_type(self, path: str | Path) -> FileType | None:
+        """By its name or, when that says nothing, by its content."""
+        if named := self.file_type(path):
+            return named
+        kind = self.inspect(path).kind
+        return next((file_type for file_type in self.file_types if file_type.kind == kind), None)
+
+    # Judgement
+
+    def judge(self, path: str | Path) -> Sequence[Finding]:
+        inspected = self.inspector.inspect(self.locate(path))
+        file = self.describe(path, inspected)
+        faults = self.settle(inspected.inspection.faults, file)
+        return faults if blocks(faults) else [*faults, *self.judge_sound(file)]
+
+    def judge_sound(self, file: InputFile) -> list[Finding]:
+        """The findings that depend on the model and the policy."""
+        answers = self.plugins.ask("prespawn_judge_file", Finding, file=file, context=self)
+        findings = [*answers.values, *answers.faults]
+        if said := self.refused.get(file.sha256 or "") or self.refused.get(file.kind or ""):
+            fix = "go on without reading it, or extract what you need with a command-line tool"
+            findings.append(Finding("input-rejected-before", f"was refused by the provider: {said}", fix))
+        return self.settle(findings, file)
+
+    def settle(self, findings: Iterable[Finding], file: InputFile | None = None) -> list[Finding]:
+        """Give each finding its path, its fix and its severity for this task, and drop the ignored ones."""
+        lenient = file and (file.origin == "folder" or (file.origin, self.task.references) == ("description", "warn"))
+        settled = []
+        for finding in findings:
+            default = self.codes[finding.code].severity if finding.code in self.codes else "block"
+            severity = self.task.severity.get(finding.code, finding.severity or default)
+            if severity != "ignore":
+                path = self.task.display(finding.path) if finding.path else file.path if file else None
+                fix = finding.fix.replace("{path}", shell_word(path)) if finding.fix and path else finding.fix
+                settled.append(replace(finding, path=path, fix=fix, severity="warn" if lenient else severity))
+        return settled
+
+    def _refuse_unknown_codes(self) -> None:
+        """A misspelt code would change nothing. The task's own plugins may have others, so then only slips count."""
+        for code in (code for code in self.task.severity if code not in self.codes):
+            hint = suggestion(code, self.codes, likeness=0.9 if self.task.plugins else 0.6)
+            if hint or not self.task.plugins:
+                origin = self.task.origins.get(f"severity.{code}", self.task.id)
+                raise UsageError(f'{origin}: unknown finding code "{code}"{hint}')
+
+    # Models
+
+    def resolve(self, candidate: Candidate) -> Model:
+        model, faults = self.resolve_with_faults(candidate)
+        if faults:
+            raise UsageError(faults[0].message)
+        return model
+
+    def resolve_with_faults(self, candidate: Candidate) -> tuple[Model, list[Finding]]:
+        answers = self.plugins.ask("prespawn_resolve_model", Model, candidate=candidate, context=self)
+        lessons = self.lessons(candidate.name) if candidate.name else ()
+        return models.merged(candidate.name, [*models.first_hand(candidate, lessons), *answers.values]), answers.faults
+
+    def lessons(self, name: str) -> Sequence[tuple[Candidate, str]]:
+        return self.ledger.lessons(name)
+
+    def forget(self, name: str) -> int:
+        return self.ledger.forget(name)

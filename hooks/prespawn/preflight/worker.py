@@ -1,0 +1,70 @@
+"""The inside of a worker process: it asks the plugins about one file after another."""
+
+import faulthandler
+import os
+import pickle
+import resource
+import signal
+import sys
+from contextlib import suppress
+from typing import Any, BinaryIO, NamedTuple
+
+from prespawn.plugins.calling import Plugins
+
+_PR_SET_PDEATHSIG = 1
+
+
+class Brief(NamedTuple):
+    """What a worker is to ask about each file, and under which caps."""
+
+    plugins: Plugins
+    hook: str
+    expected: type[Any]
+    seconds: float
+    memory: int
+
+
+def send(pipe: BinaryIO, value: object) -> None:
+    pipe.write(pickle.dumps(value))
+    pipe.flush()
+
+
+def serve(jobs: int, answers: int, parent: int, brief: Brief | None = None) -> None:
+    """Answer until the parent closes `jobs`. A worker that was not forked reads its brief first."""
+    _detach(parent)
+    with open(jobs, "rb") as inbox, open(answers, "wb") as outbox, suppress(EOFError):
+        brief = brief or pickle.load(inbox)
+        _cap_memory(brief.memory)
+        send(outbox, None)  # ready: starting up does not count against the first file's time
+        while True:
+            arguments = pickle.load(inbox)
+            # The parent keeps the time. This is for when it is gone and the system did not take us with it.
+            signal.alarm(min(int(brief.seconds) + 10, 2**30))
+            send(outbox, brief.plugins.ask(brief.hook, brief.expected, **arguments))
+            signal.alarm(0)
+
+
+def _detach(parent: int) -> None:
+    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGALRM):
+        signal.signal(number, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    faulthandler.disable()
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    # Parsers chatter, and the parent's output is a report or an agent's stream.
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (0, 1, 2):
+        os.dup2(nowhere, descriptor)
+    if sys.platform == "linux":
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    if os.getppid() != parent:
+        os._exit(0)
+
+
+def _cap_memory(allowance: int) -> None:
+    """On top of what is mapped already, since a forked worker starts with all of its parent's."""
+    with suppress(OSError, ValueError):  # macOS has no such cap, and a lower one may be in force
+        with open("/proc/self/statm") as sizes:
+            mapped = int(sizes.read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (mapped + allowance, resource.getrlimit(resource.RLIMIT_AS)[1]))

@@ -1,0 +1,102 @@
+"""Results as lines for people."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from prespawn.core.findings import Finding
+from prespawn.core.records import Attempt, Classification, PassedOver, Record, Report, ScanReport, Verification
+from prespawn.core.text import plural
+
+
+def finding_lines(findings: Iterable[Finding]) -> Iterator[str]:
+    for finding in findings:
+        yield "  ".join(filter(None, (f"{finding.severity:<5}", finding.path, finding.code, finding.message)))
+        if finding.fix:
+            yield f"       fix: {finding.fix}"
+
+
+def passed_over_lines(entries: Iterable[PassedOver]) -> Iterator[str]:
+    return (f"passed over {entry.model}: {entry.reason}" for entry in entries)
+
+
+def report_lines(report: Report) -> Iterator[str]:
+    yield from passed_over_lines(report.passed_over if report.model else ())
+    yield from finding_lines(report.findings)
+    details = filter(None, (plural(len(report.files), "file"), report.model and f"model {report.model}"))
+    yield f"{report.task}: {report.status} ({', '.join(details)})"
+
+
+def scan_lines(report: ScanReport) -> Iterator[str]:
+    yield from finding_lines(report.findings)
+    blocked = {finding.path for finding in report.findings if finding.severity == "block"}
+    warnings = sum(finding.severity == "warn" for finding in report.findings)
+    accepted = f", {report.baselined:,} in the baseline" if report.baselined else ""
+    counts = f"{len(blocked):,} blocked, {plural(warnings, 'warning')}{accepted}"
+    yield f"{plural(len(report.files), 'file')} scanned: {counts}"
+
+
+def failure_lines(failure: Classification) -> Iterator[str]:
+    wait = f", after {failure.retry_after:g} s" if failure.retry_after is not None else ""
+    rows = {
+        "file": failure.refused_file,
+        "evidence": failure.evidence,
+        "next": failure.next_action and f"{failure.next_action}{wait}",
+        "hint": failure.hint,
+    }
+    return (f"  {label}: {value}" for label, value in rows.items() if value)
+
+
+def outcome_lines(record: Record) -> Iterator[str]:
+    """How a task stands. After a new check, the last attempt's failure is not repeated."""
+    ran = record.status in ("done", "failed", "interrupted")
+    yield f"{record.task}: {record.status}" + (f" ({record.failure_class})" if ran and record.failure_class else "")
+    if ran:
+        yield from failure_lines(record)
+        yield from _verification_lines(record.verification)
+
+
+def record_lines(record: Record) -> Iterator[str]:
+    yield from outcome_lines(record)
+    yield from passed_over_lines(record.passed_over)
+    yield from finding_lines(record.findings)
+    for attempt in record.attempts:
+        yield from _attempt_lines(attempt)
+    if record.attempts and record.attempts[-1].hint and record.status in ("ready", "blocked_on_input", "skipped"):
+        yield from failure_lines(record.attempts[-1])
+
+
+def _attempt_lines(attempt: Attempt) -> Iterator[str]:
+    columns = (
+        f"attempt {attempt.number}" + (" (resumed)" if attempt.resumed else ""),
+        (attempt.started_at or attempt.ended_at or "")[:19].replace("T", " "),
+        attempt.status,
+        attempt.failure_class,
+        attempt.model,
+        attempt.exit_code is not None and f"exit {attempt.exit_code}",
+        attempt.cost_usd is not None and dollars(attempt.cost_usd),
+    )
+    yield "  ".join(column for column in columns if column)
+    calls = Counter((denial.enforced, denial.tool, denial.path) for denial in attempt.denials)
+    for (enforced, tool, path), times in calls.items():
+        yield f"  {'denied' if enforced else 'would deny'}: {tool} {path or ''}" + (
+            f" ({times} times)" if times > 1 else ""
+        )
+    if attempt.raw_stream:
+        yield f"  output: {attempt.raw_stream}"
+
+
+def _verification_lines(result: Verification | None) -> Iterator[str]:
+    if result and result.tests:
+        yield f"  tests: {result.tests}" + (f" ({result.detail})" if result.tests == "skipped" else "")
+    if result and result.score is not None:
+        yield f"  score: {result.score:g} (pass at {result.pass_score:g}, retry from {result.min_retry_score:g})"
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}"
+
+
+def table(rows: Sequence[Sequence[str]], indent: str = "") -> Iterator[str]:
+    """Left-aligned columns. One very long cell does not push all the others aside."""
+    widths = [min(max(map(len, column)), 60) for column in zip(*rows, strict=True)]
+    return (indent + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -1,0 +1,165 @@
+"""Classifying a run that somebody else spawned, or one error of an API."""
+
+import codecs
+import json
+import os
+import stat
+import tempfile
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack, closing
+from functools import cache, partial
+from itertools import chain
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from prespawn.core.errors import UsageError
+from prespawn.core.events import ApiError, Event
+from prespawn.core.failures import Failure, Outcome
+from prespawn.core.model import Candidate
+from prespawn.core.records import Attempt, Classification, Report, failure_fields
+from prespawn.core.task import Task
+from prespawn.core.text import encoding_of, printable
+from prespawn.preflight.session import Session
+from prespawn.runner.conclusion import conclude, run_post_hooks
+from prespawn.runner.diagnosis import ask_classifiers, diagnose, dropped_inputs, presentable
+from prespawn.runner.digest import Digest
+from prespawn.runner.stream import StreamReader
+from prespawn.runner.watch import adapter_crash
+from prespawn.state.ledger import Ledger, Setup
+from prespawn.state.places import Place, state_folder
+from prespawn.state.streams import KeptStream
+from prespawn.task.load import Options, load_task
+
+_CHUNK = 1024**2
+
+
+def classify(
+    raw_stream: str | os.PathLike[str],
+    exit_code: int,
+    *,
+    raw_stderr: Place = None,
+    id: str | None = None,
+    state_dir: Place = None,
+    cache_dir: Place = None,
+) -> Classification:
+    """Say why a finished run failed, from its output and exit code. For a success, `failure_class` is None.
+
+    With `id`, the attempt is recorded against that task's last `check`, and the post-run hooks are called.
+    """
+    options = Options(id=id, state_dir=state_dir, cache_dir=cache_dir)
+    report, setup = _last_check(options)
+    with Session(setup.task, "classify", options) as session, ExitStack() as spools:
+        given = (Path(path) for path in (raw_stream, raw_stderr) if path is not None)
+        streams = tuple(filter(None, (_as_utf8_file(path, spools) for path in given)))
+        exit_code = exit_code if exit_code >= 0 else 128 - exit_code  # as `subprocess` reports a signal
+        digest = Digest(session)
+        agent, failure = _read(session, digest, streams[:1])
+        failure = failure or diagnose(session, digest, digest.outcome(exit_code, agent, streams))
+        if failure and failure.failure_class == "agent-exit-nonzero" and all(map(_is_blank, streams)):
+            failure = Failure("wrapper-internal", f"exit code {exit_code}, and {raw_stream} is missing or empty")
+        verdict, dropped = failure_fields(presentable(failure)), tuple(dropped_inputs(session, digest))
+        if id is None:
+            return Classification(**verdict, findings=dropped)
+        attempt = Attempt(
+            **verdict,
+            findings=report.findings + dropped,
+            status="failed" if failure else "done",
+            agent=agent,
+            model=report.model,
+            inputs=report.files,
+            exit_code=exit_code,
+            cost_usd=digest.cost,
+        )
+        attempt = _record(session, report, setup, attempt, streams)
+        return replace(Classification(**verdict, findings=dropped), next_action=attempt.next_action, hint=attempt.hint)
+
+
+def classify_error(status: int | None, body: object, *, media: Collection[str] = ()) -> Failure | None:
+    """Classify one error from a model's API, for an agent loop in this process. None when it is no error at all.
+
+    `body` is the response as text, bytes or parsed JSON, or the SDK's exception. `media` says what the request held
+    ("image", "pdf"), because some providers refuse an image without using the word.
+    """
+    if isinstance(body, bytes):
+        body = body.decode(errors="replace")
+    message = json.dumps(body, ensure_ascii=False, default=str) if isinstance(body, dict | list) else str(body or "")
+    outcome = Outcome(exit_code=1, errors=(ApiError(message=message, status=status),), media=frozenset(media))
+    failure = ask_classifiers(_installed_plugins(), outcome)
+    return presentable(failure) if failure and failure.failure_class != "agent-exit-nonzero" else None
+
+
+@cache
+def _installed_plugins() -> Session:
+    return Session(Task(id="", root=Path.cwd(), workdir=Path.cwd()), "classify", {})
+
+
+def _last_check(options: Options) -> tuple[Report, Setup]:
+    """The task as it was when it was checked, since the agent may have edited its file; else the project's defaults."""
+    if (id := options.get("id")) is not None:
+        if not id:
+            raise UsageError("--id is empty")
+        if found := Ledger(state_folder(options.get("state_dir"))).last_check(printable(id)):
+            return found
+    task = load_task(None, options)
+    return Report(task=task.id, status="ready"), Setup(task, Candidate(), "")
+
+
+def _read(session: Session, digest: Digest, streams: Iterable[Path]) -> tuple[str | None, Failure | None]:
+    """Feed the digest. Returns whose stream it was, and a failure if its adapter crashed."""
+
+    def note(events: Iterable[Event]) -> None:
+        for event in events:
+            digest.note(event, in_stream=True)
+
+    reader = StreamReader(session.plugins.agents.values(), lambda adapter: adapter(), note)
+    try:
+        for chunk in chain(*map(_chunks, streams), [b"\n"]):
+            reader.feed(chunk)
+    except Exception as error:
+        return None, adapter_crash(reader.agent, error)
+    return (reader.agent.name if reader.agent else None), None
+
+
+def _record(session: Session, report: Report, setup: Setup, attempt: Attempt, streams: Iterable[Path]) -> Attempt:
+    session.ledger.note_check(report, setup)
+    for field, suffix, path in zip(("raw_stream", "raw_stderr"), (".out", ".err"), streams, strict=False):
+        with closing(KeptStream(session.ledger.folder, suffix)) as kept:
+            for chunk in _chunks(path):
+                kept.add(chunk)
+            kept.complete()
+        attempt = replace(attempt, **{field: str(kept.path)})
+    attempt = conclude(session, setup, attempt)
+    run_post_hooks(session, session.ledger.records(report.task)[0])
+    return attempt
+
+
+def _chunks(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        yield from iter(partial(file.read, _CHUNK), b"")
+
+
+def _is_blank(path: Path) -> bool:
+    return not any(chunk.strip() for chunk in _chunks(path))
+
+
+def _as_utf8_file(path: Path, spools: ExitStack) -> Path | None:
+    """`path`, or a copy when it is a pipe or in another encoding, as PowerShell writes. None if it is missing."""
+    try:
+        mode = path.stat().st_mode
+        if not (stat.S_ISREG(mode) or stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) or path.samefile(os.devnull)):
+            raise UsageError(f"{path}: not a file or a pipe")
+        with open(path, "rb", opener=lambda file, flags: os.open(file, flags | os.O_NONBLOCK)) as file:
+            os.set_blocking(file.fileno(), True)
+            head = file.read(_CHUNK)
+            if stat.S_ISREG(mode) and encoding_of(head) == "utf-8":
+                return Path(os.path.realpath(path))
+            copy = Path(spools.enter_context(tempfile.TemporaryDirectory(prefix="prespawn-")), "stream")
+            with copy.open("wb") as spool:
+                chunks = chain([head], iter(partial(file.read, _CHUNK), b""))
+                spool.writelines(text.encode() for text in codecs.iterdecode(chunks, encoding_of(head), "replace"))
+            return copy
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise UsageError(f"{path}: cannot be read: {error.strerror}") from None

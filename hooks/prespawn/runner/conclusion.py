@@ -1,0 +1,40 @@
+"""Putting an ended attempt on record, and what follows from it."""
+
+from msgspec.structs import replace
+
+from prespawn.core.records import Attempt, Record
+from prespawn.preflight.session import Session
+from prespawn.report.terminal import say
+from prespawn.state.ledger import Setup, now
+
+_TIMES_BEFORE_REVIEW = 3  # twice can be chance
+
+
+def conclude(session: Session, setup: Setup, attempt: Attempt) -> Attempt:
+    if attempt.failure_class == "api-error-unsupported-image" and setup.candidate.name:
+        session.ledger.learn(setup.candidate, attempt.evidence or "")
+    if attempt.failure_class and _times_in_a_row(session, setup, attempt) >= _TIMES_BEFORE_REVIEW:
+        hint = f"The same failure has now come {_TIMES_BEFORE_REVIEW} times in a row, so a person should look."
+        attempt = replace(attempt, next_action="review", hint=f"{hint} {attempt.hint}")
+    return session.ledger.note_attempt(session.task.id, replace(attempt, ended_at=now()), setup.fingerprint)
+
+
+def _times_in_a_row(session: Session, setup: Setup, attempt: Attempt) -> int:
+    """With another model, prompt or input it is another failure."""
+    times = 1
+    for fingerprint, earlier in session.ledger.history(session.task.id):
+        if earlier.status in ("running", "interrupted"):
+            continue
+        if (fingerprint, earlier.model, earlier.failure_class) != (
+            setup.fingerprint,
+            attempt.model,
+            attempt.failure_class,
+        ):
+            break
+        times += 1
+    return times
+
+
+def run_post_hooks(session: Session, record: Record) -> None:
+    for crash in session.plugins.ask("prespawn_post_run", object, record=record, context=session).crashes:
+        say(str(crash))

@@ -1,0 +1,80 @@
+"""What is worth remembering of a run's events, however many there are."""
+
+import os
+from collections import deque
+from collections.abc import Collection
+from pathlib import Path
+from typing import NamedTuple
+
+from prespawn.core.events import ApiError, Dropped, Event, Finished, Round, Spent, ToolCall, ToolResult
+from prespawn.core.failures import Outcome
+from prespawn.preflight.session import Session
+
+_ERRORS_KEPT = 20
+_READS_KEPT = 200
+
+
+class _Read(NamedTuple):
+    round: int
+    path: str
+    modality: str
+    certain: bool  # False when a shell command only names the file
+
+
+class Digest:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._errors: deque[ApiError] = deque(maxlen=_ERRORS_KEPT)
+        self._finished: Finished | None = None
+        self._reads: deque[_Read] = deque(maxlen=_READS_KEPT)
+        self._media = {
+            ending: kind.modality for kind in session.file_types if kind.modality for ending in kind.extensions
+        }
+        self._endings = tuple(self._media)
+        self.denied: set[str] = set()  # a stream shows these calls as if they had run
+        self.rounds = 0
+        self.cost: float | None = None
+        self.dropped: dict[tuple[str, str | None], Dropped] = {}  # by modality and, where known, path
+
+    def note(self, event: Event, *, in_stream: bool) -> None:
+        """Only the stream's own order can show that an error was got over."""
+        if isinstance(event, ToolCall):
+            self._note_reads(event)
+        elif isinstance(event, Round | ToolResult):
+            self.rounds += isinstance(event, Round)
+            if in_stream and self._errors:
+                self._errors.clear()
+            self._finished = None if in_stream else self._finished
+        elif isinstance(event, ApiError):
+            self._errors.append(event)
+        elif isinstance(event, Finished):
+            self._finished = event
+        elif isinstance(event, Spent):
+            self.cost = (self.cost or 0) + event.usd
+        elif isinstance(event, Dropped) and len(self.dropped) < _READS_KEPT:
+            self.dropped[event.modality, next(reversed(self.last_read([event.modality])), None)] = event
+
+    def last_read(self, modalities: Collection[str]) -> list[str]:
+        """The files of these modalities that were read in the latest round that read any."""
+        reads = [read for read in self._reads if read.modality in modalities and read.path not in self.denied]
+        reads = [read for read in reads if read.certain] or reads
+        return list(dict.fromkeys(read.path for read in reads if read.round == reads[-1].round))
+
+    def outcome(self, exit_code: int, agent: str | None, streams: tuple[Path, ...]) -> Outcome:
+        media = frozenset(read.modality for read in self._reads if read.certain and read.path not in self.denied)
+        errors = tuple(self._errors)
+        return Outcome(
+            exit_code=exit_code, agent=agent, errors=errors, finished=self._finished, media=media, streams=streams
+        )
+
+    def _note_reads(self, call: ToolCall) -> None:
+        named = [word.strip("\"'") for word in call.command[:4096].split()] if call.command else ()
+        for names, certain in ((call.reads, True), (named, False)):
+            for name in names:
+                if name.lower().endswith(self._endings):
+                    modality = next(kind for ending, kind in self._media.items() if name.lower().endswith(ending))
+                    self._reads.append(_Read(self.rounds, self.path_of(name, call), modality, certain))
+
+    def path_of(self, name: str, call: ToolCall) -> str:
+        task = self._session.task
+        return task.display(os.path.normpath(os.path.join(task.workdir, call.cwd or "", name)))

@@ -1,0 +1,76 @@
+"""The private folder of one attempt, and the socket in it on which the gate listens."""
+
+import shlex
+import socket
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from prespawn.core.errors import UsageError
+from prespawn.core.text import printable
+from prespawn.runner.hook_event import MAX_EVENT_BYTES
+
+_RELAY = Path(__file__).with_name("relay.py")
+_LONGEST_BASE = 60  # a socket's whole path must fit in about 104 bytes
+
+Answer = Callable[[str | None, bytes], str]
+
+
+def private_folder() -> tempfile.TemporaryDirectory[str]:
+    base = None if len(tempfile.gettempdir().encode(errors="replace")) <= _LONGEST_BASE else "/tmp"
+    return tempfile.TemporaryDirectory(prefix="prespawn-", dir=base, ignore_cleanup_errors=True)
+
+
+def relay_command(folder: Path) -> tuple[str, ...]:
+    """Add an agent's name to have events answered in its dialect."""
+    return (sys.executable, "-I", "-S", str(_RELAY), str(folder / "socket"))
+
+
+def write_gate_script(folder: Path) -> Path:
+    """The relay as one executable, for PRESPAWN_GATE."""
+    script = folder / "gate"
+    script.write_text(f'#!/bin/sh\nexec {shlex.join(relay_command(folder))} "$@"\n', errors="surrogateescape")
+    script.chmod(0o700)
+    return script
+
+
+@contextmanager
+def listening(folder: Path, answer: Answer) -> Iterator[None]:
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind(str(folder / "socket"))
+        (folder / "socket").chmod(0o600)
+        server.listen(socket.SOMAXCONN)
+        server.settimeout(0.5)  # where shutting down does not wake `accept`
+        thread = threading.Thread(target=_accept, args=(server, answer), daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                server.shutdown(socket.SHUT_RDWR)
+    thread.join()
+
+
+def _accept(server: socket.socket, answer: Answer) -> None:
+    with suppress(OSError):
+        while True:
+            with suppress(TimeoutError):
+                threading.Thread(target=_serve, args=(server.accept()[0], answer), daemon=True).start()
+
+
+def _serve(connection: socket.socket, answer: Answer) -> None:
+    """The reply's first byte is the relay's exit code."""
+    with suppress(OSError), connection, connection.makefile("rb") as request:
+        dialect = request.readline(256).decode(errors="replace").strip()
+        event = request.read(MAX_EVENT_BYTES + 1)
+        while request.read(1024**2):  # the relay listens only once it has sent everything
+            pass
+        try:
+            reply = f"0{answer(dialect or None, event)}"
+        except Exception as error:
+            cause = error if isinstance(error, UsageError) else f"{type(error).__name__}: {error}"
+            reply = f"2prespawn denies this call because it could not check it: {printable(str(cause))}\n"
+        connection.sendall(reply.encode())

@@ -1,0 +1,27 @@
+"""Reading one hook event, which the gate and `prespawn hook` do alike."""
+
+import json
+from collections.abc import Sequence
+
+from prespawn.core.errors import UsageError
+from prespawn.core.events import Deny, Event
+from prespawn.plugins.agent import Agent, Json
+
+MAX_EVENT_BYTES = 64 * 1024**2  # an event may carry a whole file that was written or read
+
+
+def read_event(agent: Agent, data: bytes) -> tuple[Json, list[Event]]:
+    """The event and what it means. One that cannot be understood raises UsageError, which denies the call."""
+    if len(data) > MAX_EVENT_BYTES:
+        raise UsageError(f"the hook event is past the limit of {MAX_EVENT_BYTES // 1024**2} MiB")
+    try:
+        payload = json.loads(data.decode("utf-8-sig", "surrogateescape"))
+        if not isinstance(payload, dict):
+            raise ValueError("it is not a JSON object")
+        return payload, list(agent.read_hook(payload))
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"the hook event on stdin is not one of {agent.name}'s: {error}") from None
+
+
+def reason_of(denials: Sequence[Deny]) -> str:
+    return "\n".join(dict.fromkeys(denial.reason for denial in denials))

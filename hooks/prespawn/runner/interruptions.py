@@ -1,0 +1,37 @@
+"""Signals during a run: noted, so that the agent can be ended and the attempt recorded before anything exits."""
+
+import signal
+import threading
+import time
+from typing import Any, Self
+
+
+class Interruptions:
+    """Handlers can only be set from the main thread; on any other, signals stay the caller's business."""
+
+    def __init__(self, *, interactive: bool) -> None:
+        self.received: list[int] = []
+        # On a terminal these reach an interactive agent too, and what they mean is its to decide.
+        self._ignored = (signal.SIGINT, signal.SIGQUIT) if interactive else ()
+        self._previous: dict[int, Any] = {}
+
+    def __enter__(self) -> Self:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
+                if signal.getsignal(number) not in (signal.SIG_IGN, None):
+                    self._previous[number] = signal.signal(number, self._note)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for number, handler in self._previous.items():
+            signal.signal(number, handler)
+
+    def sleep(self, seconds: float) -> None:
+        """Ends early on a signal."""
+        until = time.monotonic() + seconds
+        while not self.received and (left := until - time.monotonic()) > 0:
+            time.sleep(min(left, 0.05))
+
+    def _note(self, number: int, _: object) -> None:
+        if number not in self._ignored:
+            self.received.append(number)

@@ -1,0 +1,106 @@
+"""Moving bytes between the wrapper's own streams and a command's, each on a thread so that none can hold up another."""
+
+import fcntl
+import math
+import os
+import select
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+_CHUNK = 1024**2  # no pipe holds more, so one read empties it
+_TICK = 0.05
+_LINGER_SECONDS = 1  # for the last words of children that share the command's output
+
+
+def _is_ready(descriptor: int, event: int) -> bool:
+    if sys.platform == "darwin":  # whose poll does not work on terminals
+        wanted = ([descriptor], []) if event == select.POLLIN else ([], [descriptor])
+        return any(select.select(*wanted, [], _TICK))
+    poll = select.poll()
+    poll.register(descriptor, event)
+    return bool(poll.poll(_TICK * 1000))
+
+
+def _write_all(descriptor: int, data: bytes, go_on: Callable[[], bool] = lambda: True) -> None:
+    rest = memoryview(data)
+    while rest and go_on():
+        try:
+            rest = rest[os.write(descriptor, rest) :]
+        except BlockingIOError:
+            _is_ready(descriptor, select.POLLOUT)
+
+
+class Pump:
+    """Copies what a command writes to `inlet` on to one of our descriptors, unchanged, and shows it to `observe`."""
+
+    def __init__(self, target: int, observe: Callable[[bytes], None]) -> None:
+        self._source, self.inlet = os.pipe()
+        if sys.platform == "linux":
+            with suppress(OSError):
+                fcntl.fcntl(self.inlet, fcntl.F_SETPIPE_SZ, _CHUNK // 4)
+        self._target, self._observe = target, observe
+        self._until = math.inf
+        self._abandoned = False
+        self.fault: OSError | None = None  # of writing to the target
+        self.left_open = False
+        self._thread = threading.Thread(target=self._copy, daemon=True)
+        self._thread.start()
+
+    def wind_down(self) -> None:
+        """The command has ended."""
+        os.close(self.inlet)
+        self._until = time.monotonic() + _LINGER_SECONDS
+
+    def join(self, is_urgent: Callable[[], bool]) -> None:
+        """Wait for the reader of the target to take the rest, as any program would, unless time has run out."""
+        while self._thread.is_alive() and not (is_urgent() and time.monotonic() > self._until + _LINGER_SECONDS):
+            self._thread.join(_TICK)
+        self._abandoned = True
+
+    def _copy(self) -> None:
+        with open(self._source, "rb", buffering=0) as source:
+            overtime = 0
+            while overtime < 2 and not self._abandoned:  # one read for what is left, and one to see the end
+                overtime += time.monotonic() > self._until
+                if _is_ready(self._source, select.POLLIN):
+                    if not (chunk := source.read(_CHUNK)):
+                        return
+                    self._pass_on(chunk)
+            self.left_open = True
+
+    def _pass_on(self, chunk: bytes) -> None:
+        self._observe(chunk)
+        if not self.fault:
+            try:
+                _write_all(self._target, chunk)
+            except OSError as error:
+                self.fault = error
+
+
+class Feed:
+    """Gives a command `data` through `outlet`. With `more`, it goes on with our own stdin, and adds that to `data`."""
+
+    def __init__(self, data: bytearray, *, more: bool) -> None:
+        self.outlet, self._sink = os.pipe()
+        os.set_blocking(self._sink, False)
+        self._data, self._more, self._open = data, more, True
+        self._thread = threading.Thread(target=self._copy, daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._open = False
+        self._thread.join()
+        os.close(self.outlet)
+
+    def _copy(self) -> None:
+        with suppress(OSError), open(self._sink, "wb", buffering=0):
+            _write_all(self._sink, bytes(self._data), lambda: self._open)
+            while self._more and self._open:
+                if _is_ready(0, select.POLLIN):
+                    if not (chunk := os.read(0, _CHUNK)):
+                        return
+                    self._data += chunk
+                    _write_all(self._sink, chunk, lambda: self._open)

@@ -1,0 +1,112 @@
+"""Starting a command under a keeper, and waiting for it until a deadline, a signal or a stop."""
+
+import marshal
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+from prespawn.plugins.agent import Launch
+from prespawn.runner import keeper
+from prespawn.runner.interruptions import Interruptions
+
+_TICK = 0.05  # seconds between looks at the deadline and the stop
+
+
+class Ending(NamedTuple):
+    exit_code: int | None  # 128+N after signal N; None when there is a `fault`
+    timed_out: bool = False
+    fault: str | None = None  # why it did not start, or was lost
+
+
+class Process:
+    """`stdio` holds the command's three descriptors; None leaves one as the wrapper has it."""
+
+    def __init__(self, launch: Launch, stdio: tuple[int | None, int | None, int | None], litter: Path) -> None:
+        self._name = launch.command[0]
+        self._control, theirs = socket.socketpair()
+        with theirs:
+            command = [sys.executable, "-I", "-S", keeper.__file__, str(theirs.fileno())]
+            self._keeper = subprocess.Popen(
+                command, stdin=stdio[0], stdout=stdio[1], stderr=stdio[2], cwd=launch.cwd, pass_fds=[theirs.fileno()]
+            )
+        psutil = find_spec("psutil")
+        assert psutil and psutil.origin
+        order = {
+            "command": launch.command,
+            "env": launch.env,
+            # Outside the terminal's foreground group, a program freezes when it reads the terminal.
+            "own_group": not _has_terminal(),
+            "site": str(Path(psutil.origin).parent.parent),
+            "litter": str(litter),
+        }
+        with suppress(OSError):  # `wait` will find the keeper gone
+            self._control.sendall(marshal.dumps(order))
+        self._control.settimeout(_TICK)
+        self._heard: dict[str, str] = {}
+        self._unread = b""
+
+    def wait(self, deadline: float, interruptions: Interruptions, is_stopped: Callable[[], bool]) -> Ending:
+        """After a normal exit, what the command left running is left. After any other end, nothing is."""
+        timed_out = False
+        try:
+            while not (interruptions.received or is_stopped() or "exit" in self._heard) and self._listen():
+                if timed_out := time.monotonic() > deadline and "exit" not in self._heard:
+                    break
+            if interruptions.received or is_stopped() or timed_out:
+                self._end_tree(interruptions)
+            self._say(0)
+        finally:
+            self._control.close()  # without the 0 above, the keeper takes this for the wrapper's death
+            self._keeper.wait()
+        return self._ending(timed_out)
+
+    def _end_tree(self, interruptions: Interruptions) -> None:
+        first = interruptions.received[:1]
+        self._say(first[0] if first and first[0] != signal.SIGPIPE else signal.SIGTERM)
+        hurried = False
+        while not {"ended", "exit"} <= self._heard.keys() and self._listen():
+            if len(interruptions.received) > 1 and not hurried:  # a second Ctrl-C means now
+                hurried = True
+                self._say(signal.SIGKILL)
+
+    def _ending(self, timed_out: bool) -> Ending:
+        if "exit" in self._heard:
+            code = int(self._heard["exit"])
+            return Ending(code if code >= 0 else 128 - code, timed_out)
+        if "error" in self._heard:
+            return Ending(None, fault=f'cannot start "{self._name}": {self._heard["error"]}')
+        if "pid" in self._heard:
+            keeper.end_tree(int(self._heard["pid"]), signal.SIGTERM)
+        return Ending(None, fault=f'the process that watches "{self._name}" was killed')
+
+    def _listen(self) -> bool:
+        """Take in what the keeper says within one tick. False once it is gone."""
+        try:
+            data = self._control.recv(4096)
+        except OSError as error:
+            return isinstance(error, TimeoutError)
+        *lines, self._unread = (self._unread + data).split(b"\n")
+        for line in lines:
+            word, _, rest = line.decode().partition(" ")
+            self._heard[word] = rest
+        return bool(data)
+
+    def _say(self, number: int) -> None:
+        with suppress(OSError):
+            self._control.sendall(bytes([number]))
+
+
+def _has_terminal() -> bool:
+    try:
+        os.close(os.open("/dev/tty", os.O_RDONLY))
+    except OSError:
+        return False
+    return True

@@ -1,0 +1,19 @@
+"""The agent's hook: pass the event on stdin to the gate, and the gate's reply back. Usage: relay.py SOCKET [AGENT]
+
+It is started for every tool call, so it imports only what is built in. Exit code 2 is a denial to every client.
+"""
+
+import _socket
+import sys
+
+try:
+    gate = _socket.socket(_socket.AF_UNIX)
+    gate.settimeout(540)  # clients allow a hook 600 s, and then let the call through
+    gate.connect(sys.argv[1])
+    gate.sendall("".join(sys.argv[2:3]).encode() + b"\n" + sys.stdin.buffer.read())
+    gate.shutdown(_socket.SHUT_WR)
+    reply = b"".join(iter(lambda: gate.recv(65536), b"")) or b"2prespawn: the gate did not answer, so this is denied\n"
+except OSError as error:
+    reply = f"2prespawn: the gate cannot be reached, so this is denied ({error})\n".encode()
+(sys.stdout if reply[:1] == b"0" else sys.stderr).buffer.write(reply[1:])
+sys.exit(int(reply[:1]))

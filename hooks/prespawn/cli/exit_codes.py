@@ -1,0 +1,24 @@
+"""What the process's exit code means."""
+
+from enum import IntEnum
+
+
+class Exit(IntEnum):
+    OK = 0
+    FAILED = 1
+    USAGE = 2
+    BLOCKED = 3
+    SKIPPED = 4
+    INTERNAL = 70
+    SIGNALLED = 128  # plus the signal's number
+
+
+OF_STATUS = {
+    "ready": Exit.OK,
+    "done": Exit.OK,
+    "failed": Exit.FAILED,
+    "blocked_on_input": Exit.BLOCKED,
+    "skipped": Exit.SKIPPED,
+}
+
+WORST_FIRST = (Exit.USAGE, Exit.BLOCKED, Exit.SKIPPED, Exit.OK)

@@ -1,0 +1,120 @@
+"""Show a task's merged policy with the origin of each value, and its decision on one tool call."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from prespawn.cli import output, parsing
+from prespawn.cli.exit_codes import Exit
+from prespawn.core.errors import UsageError
+from prespawn.core.events import ToolCall
+from prespawn.core.records import SCHEMA
+from prespawn.core.task import Task
+from prespawn.preflight.decision import decide
+from prespawn.preflight.launch import adapter_named
+from prespawn.preflight.session import Session
+from prespawn.report.text import table
+from prespawn.runner.hook import adopt_model
+from prespawn.runner.hook_event import read_event, reason_of
+from prespawn.task.keys import KEYS
+from prespawn.task.load import load_task
+
+EXAMPLE = """
+prespawn explain task.yaml
+prespawn explain task.yaml Bash "cat q3.pdf | head"
+"""
+
+_ALWAYS_SHOWN = ("id", "workdir", "references", "enforce", "timeout", "max_rounds", "recover")
+
+
+class Setting(Struct):
+    key: str
+    value: Any
+    origin: str
+
+
+class Explanation(Struct, kw_only=True):
+    schema: int = SCHEMA
+    task: str
+    settings: list[Setting]
+    decision: str | None = None  # "deny", "would-deny" or "pass"
+    reason: str | None = None
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("task", metavar="TASK.yaml")
+    parser.add_argument("tool", nargs="?", metavar="TOOL", help="read, write, shell, or a tool's own name")
+    parser.add_argument("argument", nargs="?", metavar="ARG", help="a path, a command, or the tool's input as JSON")
+    parsing.add_model_flags(parser)
+    parsing.add_format(parser)
+    parser.set_defaults(intermixed=True)
+
+
+def execute(arguments: Namespace) -> int:
+    if arguments.tool and arguments.argument is None:
+        raise UsageError(f"give the path or command that {arguments.tool} is called with")
+    options = parsing.options_of(arguments)
+    task = load_task(arguments.task, options)
+    explanation = Explanation(task=task.id, settings=list(_settings(task)))
+    with output.plugins_to_stderr(), Session(task, "hook", options) as session:
+        if arguments.tool:
+            adopt_model(session, adapter_named(session.plugins, None)())
+            explanation.reason = reason_of(decide(session, _call(session, arguments.tool, arguments.argument))) or None
+            refusal = "would-deny" if task.enforce == "observe" else "deny"
+            explanation.decision = refusal if explanation.reason else "pass"
+    output.emit(arguments.format, explanation, _lines(explanation))
+    return Exit.OK
+
+
+def _settings(task: Task) -> Iterator[Setting]:
+    values = msgspec.to_builtins(task, enc_hook=str)
+    values["limits"] |= {"check_seconds": task.check_seconds, "check_memory": task.check_memory}
+    values["model"] = [_as_written(candidate) for candidate in values["candidates"]]
+    for key in KEYS:
+        if key == "forbid_tool_on_extension":
+            for tool, extensions in task.forbidden.items():
+                for extension in extensions:
+                    yield Setting(f"{key}.{tool}", extension, task.origins[f"forbidden.{tool}.{extension}"])
+        elif isinstance(values.get(key), dict):
+            parts = ((f"{key}.{name}", value) for name, value in values[key].items())
+            yield from (Setting(name, value, task.origins[name]) for name, value in parts if name in task.origins)
+        elif key in values and (key in task.origins or key in _ALWAYS_SHOWN):
+            yield Setting(key, values[key], task.origins.get(key, "default"))
+
+
+def _as_written(candidate: dict[str, Any]) -> dict[str, Any]:
+    """A candidate's environment is given by name only, since it may hold keys."""
+    written = candidate | {"for": candidate["serves"], "serves": None, "env": list(candidate["env"])}
+    return {key: value for key, value in written.items() if value}
+
+
+def _call(session: Session, tool: str, argument: str) -> ToolCall:
+    if tool == "shell":
+        return ToolCall(tool=tool, input={"command": argument}, command=argument)
+    agent = adapter_named(session.plugins, None)()
+
+    def call_with(tool_input: str) -> ToolCall:
+        event = f'{{"hook_event_name": "PreToolUse", "tool_name": {json.dumps(tool)}, "tool_input": {tool_input}}}'
+        events = read_event(agent, event.encode(errors="surrogateescape"))[1]
+        return next(event for event in events if isinstance(event, ToolCall))
+
+    if argument.startswith('{"'):
+        return call_with(argument)
+    is_shell = call_with(json.dumps({"command": argument, "file_path": argument})).command is not None
+    return call_with(json.dumps({"command" if is_shell else "file_path": argument}))
+
+
+def _lines(explanation: Explanation) -> Iterator[str]:
+    def shown(value: object) -> str:
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        return text if len(text) <= 200 else f"{text[:197]}..."
+
+    yield from table([(setting.key, shown(setting.value), setting.origin) for setting in explanation.settings])
+    if explanation.decision:
+        yield ""
+        yield f"decision: {explanation.decision}"
+        yield from (f"  {line}" for line in (explanation.reason or "").splitlines())

@@ -1,0 +1,41 @@
+"""Answer one of an agent's hook events from stdin, with no wrapper.
+
+A denial is JSON with exit code 0, a pass is silence, and a fault exits 2, which the agent takes for a denial.
+"""
+
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+from contextlib import redirect_stdout
+from pathlib import Path
+
+from prespawn.cli import parsing
+from prespawn.cli.exit_codes import Exit
+from prespawn.preflight.session import Session
+from prespawn.runner.hook import answer_event
+from prespawn.runner.hook_event import MAX_EVENT_BYTES
+from prespawn.state.places import nearest
+from prespawn.task.load import load_task
+
+EXAMPLE = """
+echo '{"hook_event_name": "PreToolUse", "tool_name": "Read", "tool_input": {"file_path": "q3.pdf"}}' |
+  prespawn hook claude --policy documents-as-text
+"""
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("agent", metavar="AGENT")
+    parser.add_argument("--task", metavar="TASK.yaml", help="looked for here, then in the folders above")
+    parsing.add_model_flags(parser)
+
+
+def execute(arguments: Namespace) -> int:
+    event = sys.stdin.buffer.read(MAX_EVENT_BYTES + 1)
+    options = parsing.options_of(arguments)
+    # An agent calls its hooks from wherever it has changed folder to.
+    file = arguments.task and (nearest(Path.cwd(), arguments.task) or Path.cwd()) / arguments.task
+    with redirect_stdout(sys.stderr), Session(load_task(file, options), "hook", options) as session:
+        reply = answer_event(session, arguments.agent, event)
+    if reply:
+        print(json.dumps(reply))
+    return Exit.OK

@@ -1,0 +1,70 @@
+"""Writing results: to stdout in the chosen format, and to the files that flags name."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from prespawn.core.codec import to_json
+from prespawn.core.errors import UsageError
+from prespawn.report.terminal import write
+from prespawn.state.atomic import write_atomically
+from prespawn.state.places import nearest
+
+if TYPE_CHECKING:
+    from prespawn.report.cases import Case
+
+
+def plugins_to_stderr() -> AbstractContextManager[object]:
+    """A plugin's stray `print` must not end up in a report that a program reads."""
+    return redirect_stdout(sys.stderr)
+
+
+def emit(format: str, value: object, lines: Iterable[str]) -> None:
+    if format == "json":
+        print(to_json(value), flush=True)
+    else:
+        write(lines)
+
+
+def emit_for_ci(format: str, cases_from: Callable[[Path], Sequence["Case"]]) -> None:
+    """`cases_from` is given the repository's root, from which CI wants its paths."""
+    from prespawn.core.findings import CODES, FindingCode
+    from prespawn.plugins.calling import Plugins
+    from prespawn.report import github, junit, sarif
+
+    cases = cases_from(nearest(Path.cwd(), ".git") or Path.cwd())
+    if format == "sarif":
+        codes = (*CODES, *Plugins().declared("prespawn_finding_codes", FindingCode))
+        print(sarif.render(cases, {entry.code: entry.summary for entry in codes}))
+    elif text := (junit if format == "junit" else github).render(cases):
+        print(text)
+
+
+def check_writable(path: str | None, flag: str) -> None:
+    """Before the work is done and paid for, not after."""
+    if path is not None and not _is_special(path):
+        folder = os.path.dirname(os.path.realpath(path))
+        if os.path.isdir(path) or not (os.path.isdir(folder) and os.access(folder, os.W_OK)):
+            raise UsageError(f"{flag} {path}: not a file in a folder that can be written")
+
+
+def write_file(path: str, text: str) -> None:
+    data = text.encode(errors="surrogateescape")
+    try:
+        if _is_special(path):
+            with open(path, "ab") as file:
+                file.write(data)
+        else:
+            write_atomically(Path(path), data)
+    except OSError as error:
+        raise UsageError(f"{path}: cannot be written: {error.strerror}") from None
+
+
+def _is_special(path: str) -> bool:
+    """Such as /dev/stderr or a named pipe, which must be written to and not replaced."""
+    if path.startswith(("/dev/std", "/dev/fd/")):
+        return True
+    return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))

@@ -1,0 +1,112 @@
+"""The parser that every command starts from, and the flags that several share."""
+
+import argparse
+import sys
+from typing import TYPE_CHECKING, NoReturn
+
+from prespawn.core.errors import UsageError
+
+if TYPE_CHECKING:
+    from prespawn.task.load import Options
+
+CI_FORMATS = ("junit", "sarif", "github")
+
+_PLACES = ("--state-dir", "--cache-dir")
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}; see `{self.prog} --help`")
+
+
+class _Help(argparse.RawDescriptionHelpFormatter):
+    def __init__(self, prog: str) -> None:
+        super().__init__(prog, width=110, max_help_position=32)  # finding the terminal's width imports shutil
+
+
+def command_of(words: list[str]) -> tuple[str, list[str]]:
+    """The command's name and its arguments. The two folder flags may come before the name as well as after."""
+    at = 0
+    while at < len(words) and words[at].partition("=")[0] in _PLACES:
+        at += 1 if "=" in words[at] else 2
+    return (words[at] if at < len(words) else ""), words[:at] + words[at + 1 :]
+
+
+def parser_for(name: str, summary: str, example: str, *, add_help: bool = True) -> Parser:
+    lines = "\n".join(f"  {line}" for line in example.strip().splitlines())
+    parser = Parser(
+        f"prespawn {name}",
+        description=summary,
+        epilog=f"example:\n{lines}",
+        formatter_class=_Help,
+        allow_abbrev=False,
+        add_help=add_help,
+    )
+    places = parser.add_argument_group("folders")
+    places.add_argument("--state-dir", metavar="DIR", help="for the ledger and raw streams (PRESPAWN_STATE_DIR)")
+    places.add_argument("--cache-dir", metavar="DIR", help="for inspections and sidecars (PRESPAWN_CACHE_DIR)")
+    return parser
+
+
+def parse(parser: Parser, words: list[str]) -> argparse.Namespace:
+    """What follows `--` is never read as a flag: it is `after_dashes` where a command asks for that."""
+    if parser.get_default("after_dashes") is not None and "--" in words:
+        at = words.index("--")
+        return parser.parse_args(words[:at], argparse.Namespace(after_dashes=words[at + 1 :]))
+    if parser.get_default("intermixed") and "--" not in words:
+        return parser.parse_intermixed_args(words)
+    return parser.parse_args(words)
+
+
+def add_format(parser: argparse.ArgumentParser, *more: str) -> None:
+    parser.add_argument("--format", choices=("text", "json", *more), default="text")
+
+
+def add_model_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", metavar="NAME", help="the model to judge against")
+    parser.add_argument(
+        "--model-input", metavar="KINDS", action="append", default=[], help="what it takes: text,image,pdf"
+    )
+    parser.add_argument(
+        "--policy", metavar="PRESET_OR_FILE", action="append", default=[], help="merged in after the task"
+    )
+
+
+def add_task_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--prompt", metavar="TEXT", help="the description; - reads it from stdin")
+    parser.add_argument(
+        "--attach", metavar="PATH", action="append", default=[], help="a declared input: file, folder or glob"
+    )
+    parser.add_argument(
+        "--ignore-input",
+        metavar="GLOB",
+        action="append",
+        default=[],
+        dest="ignore_inputs",
+        help="named, but not an input",
+    )
+    parser.add_argument("--id", help="the task's name in the ledger")
+    parser.add_argument("--workdir", metavar="DIR", help="where the agent runs")
+    add_model_flags(parser)
+    parser.add_argument("--force", action="store_true", help="lift input-rejected-before, and nothing else")
+
+
+def options_of(arguments: argparse.Namespace) -> "Options":
+    from prespawn.task.load import Options
+
+    options = Options()
+    options.update({name: value for name, value in vars(arguments).items() if name in Options.__annotations__})  # type: ignore[typeddict-item]
+    return options
+
+
+def prompt_from_stdin(arguments: argparse.Namespace) -> bytes | None:
+    """For `--prompt -`: puts the text in `arguments`, and returns the bytes as they came."""
+    from prespawn.core.text import encoding_of
+    from prespawn.task.load import MAX_DESCRIPTION
+
+    if arguments.prompt != "-":
+        return None
+    data = sys.stdin.buffer.read(4 * MAX_DESCRIPTION + 8)  # at four bytes a character, enough to be refused
+    encoding = encoding_of(data)
+    arguments.prompt = data.decode(encoding, "surrogateescape" if encoding == "utf-8" else "replace")
+    return data

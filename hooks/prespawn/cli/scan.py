@@ -1,0 +1,120 @@
+"""Validate PDFs, images and office files, for CI. Exits 3 on a blocking finding."""
+
+import os
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from prespawn.cli import output, parsing
+from prespawn.cli.exit_codes import OF_STATUS
+from prespawn.core.errors import UsageError
+from prespawn.core.text import encoding_of
+from prespawn.preflight.scan import scan
+from prespawn.report.cases import cases_of_scan
+from prespawn.report.terminal import is_terminal
+from prespawn.report.text import scan_lines
+
+EXAMPLE = """
+prespawn scan docs/
+git ls-files -z '*.pdf' | prespawn scan - --baseline .prespawn-baseline.json --format github
+"""
+
+_MAX_LIST_BYTES = 256 * 1024**2
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("paths", nargs="*", metavar="PATH", help="files, folders and globs; - reads a list of files from stdin")
+    add("--include", metavar="GLOB", action="append", default=[], help="only files that match, of any type")
+    add("--exclude", metavar="GLOB", action="append", default=[], help="leave out files that match")
+    parsing.add_model_flags(parser)
+    add("--deep", action="store_true", help="decode every stream and frame")
+    add("--strict", action="store_true", help="fail on warnings too")
+    add("--jobs", "-j", metavar="N", type=_count, help="worker processes (default: the usable CPUs)")
+    add("--baseline", metavar="FILE", help="leave out the findings that this file accepts")
+    add(
+        "--write-baseline",
+        metavar="FILE",
+        nargs="?",
+        const="",
+        help="accept all present findings, in FILE or in --baseline",
+    )
+    add("--shard", metavar="I/N", type=_shard, default=(1, 1), help="scan only the I-th of N parts")
+    add("--allow-empty", action="store_true", help="finding no files is not an error")
+    parsing.add_format(parser, *parsing.CI_FORMATS)
+    parser.set_defaults(intermixed=True)
+
+
+def execute(arguments: Namespace) -> int:
+    flags = dict(vars(arguments))
+    format, paths, _ = flags.pop("format"), flags.pop("paths"), flags.pop("intermixed")
+    if not paths:
+        raise UsageError("give the files or folders to scan, or - to read a list from stdin")
+    if flags["write_baseline"] == "":
+        flags["write_baseline"] = flags["baseline"]
+        if not flags["baseline"]:
+            raise UsageError("--write-baseline needs a file, or --baseline to name it")
+    output.check_writable(flags["write_baseline"], "--write-baseline")
+    paths = [name for path in paths for name in (_listed_on_stdin() if path == "-" else [path])]
+    with output.plugins_to_stderr(), _progress_bar() as progress:
+        report = scan(paths, progress=progress, **flags)
+    if format in parsing.CI_FORMATS:
+        output.emit_for_ci(format, partial(cases_of_scan, report))
+    else:
+        output.emit(format, report, scan_lines(report))
+    return OF_STATUS[report.status]
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise ArgumentTypeError(f'must be a whole number of 1 or more, not "{text}"')
+    return int(text)
+
+
+def _shard(text: str) -> tuple[int, int]:
+    index, _, count = text.partition("/")
+    if not (index.isdecimal() and count.isdecimal()):
+        raise ArgumentTypeError(f'must be like 2/4, not "{text}"')
+    return int(index), int(count)
+
+
+def _listed_on_stdin() -> list[str]:
+    """One name a line, or between NULs as `find -print0` writes them."""
+    data = sys.stdin.buffer.read(_MAX_LIST_BYTES + 1)
+    if len(data) > _MAX_LIST_BYTES:
+        raise UsageError("the list of files on stdin is past the limit of 256 MiB")
+    encoding = encoding_of(data)
+    text = data.decode(encoding, "surrogateescape" if encoding.startswith("utf-8") else "replace")
+    if "\0" in text:
+        return [name for name in text.split("\0") if name.strip()]
+    return [_as_meant(line) for line in text.replace("\r", "\n").split("\n") if line.strip()]
+
+
+def _as_meant(line: str) -> str:
+    """A name that exists is taken as it stands. Otherwise spaces round it go, and so does git's quoting."""
+    if os.path.lexists(line):
+        return line
+    name = line.strip()
+    if len(name) > 1 and name[0] == name[-1] == '"' and not name.endswith('\\"'):
+        try:
+            return os.fsdecode(os.fsencode(name[1:-1]).decode("unicode_escape").encode("latin-1"))
+        except UnicodeError:
+            return name
+    return name
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[int, int], None] | None]:
+    if not is_terminal(sys.stderr):
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    # Refreshed by hand: a thread for that would keep the workers from being forked.
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), auto_refresh=False, transient=True) as bar:
+        task = bar.add_task("scanning", total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total, refresh=not done % (total // 200 + 1))

@@ -1,0 +1,26 @@
+"""Take `prespawn hook` out of this project's settings for an agent."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from prespawn.cli import parsing
+from prespawn.cli.exit_codes import Exit
+from prespawn.core.task import Task
+from prespawn.preflight.launch import adapter_named
+from prespawn.preflight.session import Session
+from prespawn.report.terminal import write
+from prespawn.state.places import project_root
+
+EXAMPLE = "prespawn uninstall claude"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("agent", metavar="AGENT")
+
+
+def execute(arguments: Namespace) -> int:
+    root = project_root(Path.cwd())
+    # prespawn.yaml is not read: when it is broken, this is the way out.
+    with Session(Task(id="", root=root, workdir=root), "command", parsing.options_of(arguments)) as session:
+        write(adapter_named(session.plugins, arguments.agent).uninstall(root, session.sidecars.folder).splitlines())
+    return Exit.OK

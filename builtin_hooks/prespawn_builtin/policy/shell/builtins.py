@@ -107,6 +107,10 @@ def _basename(words: Words, shell: Shell) -> None:
     shell.streams[1].write(f"{os.path.basename(name).removesuffix(suffix)}\n")
 
 
+def _dirname(words: Words, shell: Shell) -> None:
+    shell.streams[1].write("".join(f"{os.path.dirname(name) or '.'}\n" for name in _operands(words) if "$" not in name))
+
+
 def _pwd(_words: Words, shell: Shell) -> None:
     shell.streams[1].write(f"{shell.cwd}\n")
 
@@ -127,5 +131,6 @@ BUILTINS: dict[str, Callable[[Words, Shell], None]] = {
     "realpath": _realpath,
     "readlink": _realpath,
     "basename": _basename,
+    "dirname": _dirname,
     "pwd": _pwd,
 }

@@ -2,10 +2,13 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
+from itertools import pairwise
 
 from prespawn_builtin.policy.shell.flow import Source, Value, View
 from prespawn_builtin.policy.shell.options import Arguments, read_options
+from prespawn_builtin.policy.shell.patterns import LONGEST_NAME, name_pattern
 from prespawn_builtin.policy.shell.programs import COPIERS, FILTERS, WRITERS, Filter
 from prespawn_builtin.policy.shell.state import Shell
 
@@ -47,14 +50,14 @@ def _filter(name: str, program: Filter, words: Sequence[Value], shell: Shell) ->
         files.insert(0, named)
     target = files.pop() if program.second_is_output and len(files) == 2 else arguments.value(program.output)
     output = shell.open_to_write(target) if target and target != "-" else shell.streams[1]
-    for file in ["-"] if program.stdin_only or not files else files:
+    for file in files if files and (not program.stdin_only or arguments.has(program.to_stdout)) else ["-"]:
         stream = shell.streams[0] if file == "-" else shell.open_to_read(file)
         shell.analysis.spend(len(stream.sources), steps=0)
         output.sources |= {Source(each.path, _view(name, program, arguments, each.view)) for each in stream.sources}
         if program.keeps_lines:
             output.relay(stream, shell.analysis.counted)
         elif program.view == "matches":
-            output.relay(stream, _line_filter(script or "", arguments))
+            output.relay(stream, partial(_grep, script or "", arguments))
 
 
 def _view(name: str, program: Filter, arguments: Arguments, before: View) -> View:
@@ -73,13 +76,12 @@ def _is_at_most(count: str | None, most: int) -> bool:
     return count is not None and count.isdecimal() and len(count) < 10 and int(count) <= most
 
 
-def _line_filter(pattern: str, arguments: Arguments) -> Callable[[str], str]:
-    """What grep leaves of a list of names. Only plain text is understood; any other pattern leaves nothing known."""
-    plain = pattern.replace("\\.", ".").strip("^$").lower()
-    if set(plain) & set("\\*+?|[({"):
-        return lambda _text: ""
+def _grep(pattern: str, arguments: Arguments, text: str) -> str:
+    """What is left of a list of names. After a pattern that is not understood, nothing is known."""
+    wanted = name_pattern(pattern, arguments.has("-i --ignore-case"))
     inverted = arguments.has("-v --invert-match")
-    return lambda text: "".join(line for line in text.splitlines(True) if (plain in line.lower()) != inverted)
+    names = (name for name in text.splitlines() if len(name) <= LONGEST_NAME)
+    return "".join(f"{name}\n" for name in names if wanted and bool(wanted.search(name)) != inverted)
 
 
 def _copy(words: Sequence[Value], shell: Shell) -> None:
@@ -123,4 +125,11 @@ def _git(words: Sequence[Value], shell: Shell) -> None:
         shell.streams[1].sources |= {Source(shell.path(os.path.join(git.value("-C") or "", path))) for path in paths}
 
 
-_OTHERS = {"tee": _tee, "dd": _dd, "git": _git}
+def _openssl(words: Sequence[Value], shell: Shell) -> None:
+    """Its options are words behind one dash."""
+    if words and words[0].text in ("base64", "enc"):
+        given = [f"{before.text[:2]}{word.text}" for before, word in pairwise(words) if before.text in ("-in", "-out")]
+        _filter("base64", FILTERS["base64"], [Value(option) for option in given], shell)
+
+
+_OTHERS = {"openssl": _openssl, "tee": _tee, "dd": _dd, "git": _git}

@@ -10,9 +10,10 @@ from fnmatch import fnmatchcase
 from msgspec import Struct
 
 from prespawn_builtin.policy.shell.flow import Value
+from prespawn_builtin.policy.shell.patterns import LONGEST_NAME, name_pattern
 from prespawn_builtin.policy.shell.state import Shell
 
-_NAME_TESTS = ("-name", "-iname", "-path", "-ipath", "-wholename")
+_NAME_TESTS = ("-name", "-iname", "-path", "-ipath", "-wholename", "-regex", "-iregex")
 _ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
 
 
@@ -21,6 +22,9 @@ class _Test(Struct, frozen=True):
     pattern: str
 
     def matches(self, path: str) -> bool:
+        if self.option.endswith("regex"):
+            wanted = name_pattern(self.pattern, ignore_case=self.option == "-iregex")
+            return wanted is None or len(path) > LONGEST_NAME or bool(wanted.fullmatch(path))
         subject = os.path.basename(path) if self.option in ("-name", "-iname") else path
         if self.option.startswith("-i"):
             return fnmatchcase(subject.lower(), self.pattern.lower())

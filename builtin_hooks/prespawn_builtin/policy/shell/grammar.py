@@ -4,6 +4,7 @@ import functools
 import re
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, module_from_spec
+from itertools import takewhile
 
 from tree_sitter import Language, Node, Parser
 
@@ -11,10 +12,9 @@ from prespawn_builtin.policy.shell.limits import Deadline
 
 _CHUNK = 512
 
-# Valid bash that the grammar gets wrong. It fails on `<<EOF 2>&1 | head`, but not on `2>&1 <<EOF | head`.
-_HEREDOC_THEN_REDIRECT = rb"""(?<!<)(<<-? ?['"]?\w+['"]?)((?: +[\d&]?>[>&]? ?[^\s|;&<]++)++)(?= *\|)"""
-# It cuts `$d/$f.pdf` in two, and fails on `a=$b$c` and `s/a$/b/`. So parameters are shown to it as plain letters.
+# The grammar cuts `$d/$f.pdf` in two, and fails on `a=$b$c` and `s/a$/b/`. So it is shown parameters as plain letters.
 _PARAMETER = rb"""\$\{[^\s{}()'"`\\]*+\}|\$(?![({'"])"""
+_HEREDOC = rb"""(?<!<)<<-?[ \t]*(?:(['"])([^'"\n]+)\1|(\\?)([A-Za-z_]\w*))"""
 
 
 @functools.cache
@@ -35,8 +35,16 @@ def _language() -> Language:
 def syntax_tree(command: str, deadline: Deadline) -> tuple[Node, bytes]:
     """The tree, and the source that its offsets refer to."""
     source = command.replace("\0", "").encode(errors="surrogateescape")
-    if b"<<" in source:
-        source = re.sub(_HEREDOC_THEN_REDIRECT, rb"\2 \1", source)
+    root = _parse(source, deadline)
+    # The grammar fails on much that may follow `<<EOF` on its line: `2>&1 | head`, `; ls`, another here-document.
+    if root.has_error and b"<<" in source:
+        rewritten = _with_here_strings(source)
+        if not (second := _parse(rewritten, deadline)).has_error:
+            return second, rewritten
+    return root, source
+
+
+def _parse(source: bytes, deadline: Deadline) -> Node:
     masked = re.sub(_PARAMETER, lambda found: b"_" * len(found[0]), source) if b"$" in source else source
 
     def read(offset: int, _point: object) -> bytes:
@@ -45,4 +53,19 @@ def syntax_tree(command: str, deadline: Deadline) -> tuple[Node, bytes]:
     # A parser holds state, so threads cannot share one.
     tree = Parser(_language()).parse(read)
     deadline.check()
-    return tree.root_node, source
+    return tree.root_node
+
+
+def _with_here_strings(source: bytes) -> bytes:
+    """`source`, with each here-document moved up into its command as a quoted word."""
+    lines = iter(source.split(b"\n"))
+
+    def here_string(found: re.Match[bytes]) -> bytes:
+        end = found[2] or found[4]
+        own_lines = takewhile(lambda line: line.lstrip(b"\t") != end, lines)
+        body = b"\n".join(own_lines)
+        if found[1] or found[3]:
+            return b"<<< '%s'" % body.replace(b"'", b"'\\''")
+        return b'<<< "%s"' % body.replace(b'"', b'\\"')
+
+    return b"\n".join([re.sub(_HEREDOC, here_string, line) for line in lines])

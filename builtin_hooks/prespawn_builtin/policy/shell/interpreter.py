@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from prespawn_builtin.policy.shell.commands import execute
 from prespawn_builtin.policy.shell.flow import Stream, Value
 from prespawn_builtin.policy.shell.mentions import note_names, tokens
+from prespawn_builtin.policy.shell.patterns import LONGEST_NAME, name_pattern
 from prespawn_builtin.policy.shell.state import Shell
 from prespawn_builtin.policy.shell.syntax import parse
 from prespawn_builtin.policy.shell.tree import (
@@ -111,6 +112,8 @@ def _assign(assignment: re.Match[str], word: Word, expander: Expander) -> None:
         value = expander.single(Word(word.text[assignment.end() :], word.substitutions))
         values = [Value(before[0].text + value.text, before[0].carries | value.carries) if before else value]
     shell.variables[name] = values
+    if _is_from_loop(word, shell):  # as in `ext=${f##*.}`
+        shell.loop_variables |= {name}
     note_names(values, shell)
 
 
@@ -136,18 +139,28 @@ def _redirect(redirect: Redirect, expander: Expander) -> None:
 
 def _test(words: Sequence[Word], expander: Expander) -> bool | None:
     """The result of `[[ $f == *.pdf ]]` and the like, by which a loop tells its files apart."""
-    if len(words) != 5 or words[0].text not in ("[", "[[") or words[2].text not in ("=", "==", "!="):
+    if len(words) != 5 or words[0].text not in ("[", "[[") or words[2].text not in ("=", "==", "!=", "=~"):
         return None
-    result = _compare(words[1], words[3], expander)
+    result = _compare(words[1], words[3], expander, is_regex=words[2].text == "=~")
     return None if result is None else result != (words[2].text == "!=")
 
 
-def _compare(subject: Word, pattern: Word, expander: Expander) -> bool | None:
+def _compare(subject: Word, pattern: Word, expander: Expander, is_regex: bool = False) -> bool | None:
     """Whether a pattern matches a loop's item. Other variables may have changed in ways that are not followed."""
-    if not set(re.findall(r"\$\{?(\w+)", subject.text)) & expander.shell.loop_variables:
+    if not _is_from_loop(subject, expander.shell):
         return None
-    text, wanted = expander.single(subject).text, expander.pattern(pattern)
-    return None if "$" in text or "$" in wanted or "(" in wanted else fnmatchcase(text, wanted)
+    text = expander.single(subject).text
+    if "$" in text or len(text) > LONGEST_NAME:
+        return None
+    if is_regex:
+        regex = None if set(pattern.text) & set("'\"") else name_pattern(pattern.text)
+        return bool(regex.search(text)) if regex else None
+    glob = expander.pattern(pattern)
+    return None if "$" in glob or "(" in glob else fnmatchcase(text, glob)
+
+
+def _is_from_loop(word: Word, shell: Shell) -> bool:
+    return bool(shell.loop_variables) and not shell.loop_variables.isdisjoint(re.findall(r"\$\{?(\w+)", word.text))
 
 
 def _run_compound(compound: Compound, expander: Expander) -> None:

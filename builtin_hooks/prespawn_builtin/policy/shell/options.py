@@ -36,6 +36,7 @@ def read_options(words: Sequence[Value], valued: str, *, suffixed: str = "", per
                 break
         elif text.startswith("--"):
             name, equals, value = text.partition("=")
+            parsed.options[text] = ""  # so that `has` can ask for one value
             parsed.options[name] = next(rest, Value("")).text if name in takes_value and not equals else value
         else:
             for end, letter in enumerate(text[1:], 2):

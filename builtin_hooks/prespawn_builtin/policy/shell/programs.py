@@ -25,6 +25,7 @@ class Filter(Struct, frozen=True, kw_only=True):
     in_place: str = ""  # it rewrites its files; a backup suffix may be attached
     second_is_output: bool = False
     stdin_only: bool = False  # its operands are not files to print
+    to_stdout: str = ""  # with one of these they are after all
     keeps_lines: bool = False  # a list of file names is still one afterwards
 
 
@@ -64,12 +65,12 @@ _FILTERS = {
     "od": Filter(valued="-A -j -t", view="hex", limit="-N --read-bytes"),
     "hexdump hd hexyl": Filter(valued="-e -f -s", view="hex", limit="-n --length"),
     "tr col": Filter(stdin_only=True),
-    "gzip bzip2 xz zstd": Filter(stdin_only=True, quiet="-d -t -l --decompress"),
+    "gzip bzip2 xz zstd": Filter(stdin_only=True, to_stdout="-c --stdout", quiet="-d -t -l --decompress"),
     "diff sdiff": Filter(valued="-U -C -x -I --exclude --label", view="text", as_text="-a --text", quiet="-q --brief"),
     "grep egrep fgrep zgrep": Filter(
         valued=_GREP_VALUED,
         view="matches",
-        as_text="-a --text --binary-files",
+        as_text="-a --text --binary-files=text",
         script=_GREP_SCRIPT,
         quiet=f"{_GREP_QUIET} -L",
     ),
@@ -118,5 +119,5 @@ WRITERS = {"curl": "-o --output", "wget": "-O --output-document", "truncate": ""
 INTERPRETERS = {"python", "node", "deno", "bun", "ruby", "perl", "php", "Rscript", "sqlite", "duckdb", "psql", "ssh"}
 
 # A command without any of these words prints no file, and one without any of those writes none.
-PRINTING_WORDS = {*FILTERS, "<", "dd", "tee", "show", "cat-file", "stdout", "stderr", "tty", "fd"}
+PRINTING_WORDS = {*FILTERS, "<", "dd", "openssl", "tee", "show", "cat-file", "stdout", "stderr", "tty", "fd"}
 WRITING_WORDS = {*PRINTING_WORDS, *COPIERS, *WRITERS, ">"}

@@ -19,7 +19,7 @@ _SPECIAL = frozenset("'\"\\`$\0{~*?[")
 _PIECE = r"""(?sx) \\. | `(?:\\.|[^`\\])*+` | \0\d+\0 | \$\{(?:[^{}]|\{[^{}]*+\})*+\} | \$(?:[A-Za-z_]\w*|[\d@*'"])
     | \$\((?:[^()]|\([^()]*+\))*+\) | [^'"\\`$\0]+ | ."""
 _BRACES = r"""(?sx) '[^']*+' | "(?:\\.|[^"\\])*+" | \\. | \$\{[^{}]*+\} | \{([^{}]*+)\}"""
-_PARAMETER = r"(?s)(\w+|[@*])(?:\[([^]]*)\])?(:?[-=?+]|%%?|\#\#?|//?|:|$)(.*)"
+_PARAMETER = r"(?s)(\w+|[@*])(?:\[([^]]*)\])?(:?[-=?+]|%%?|\#\#?|//?|:|,,|$)(.*)"
 _UNKNOWN = "$(...)"
 _LONGEST_PATH = 4096
 _LONGEST_RANGE = 100  # of `{1..9999}`, the first stand for the rest
@@ -165,6 +165,8 @@ class Expander:
         values = self._lookup(name, index)
         if operator.lstrip(":") in ("-", "=") and not (values and values[0].text):
             return [self.single(Word(operand, word.substitutions))]
+        if values and operator == ",,":
+            return [Value(value.text.lower(), value.carries) for value in values]
         if values and operator == ":":  # a substring
             return [Value(_UNKNOWN, values[0].carries)]
         if values is None or not operator.startswith(("%", "#", "/")):

@@ -22,7 +22,7 @@ def prespawn_on_event(event: Event, context: Context) -> Warn | Stop | None:
         interrupted=event.interrupted,
         actor=event.call.actor,
         batch=event.call.batch,
-        signature=event.output if event.denied else None,  # one file is one failure, whichever tool is tried on it
+        signature=event.denied_path,  # one file is one failure, whichever tool is tried on it
     )
     if isinstance(verdict, Stop) and settings.action == "warn":
         return Warn(verdict.evidence)

@@ -1,0 +1,78 @@
+import json
+from pathlib import Path
+from types import SimpleNamespace
+
+from prespawn import Round, Stop, Task, ToolCall, ToolResult, Warn
+from prespawn.core.task import LoopGuardSettings
+from prespawn_builtin.loops import prespawn_on_event
+
+FAILURE = ToolResult(call=ToolCall(tool="sh_c", command="./build"), output="error: no space", failed=True)
+NOTHING = type(None)
+
+
+def context_with(**settings):
+    task = Task(id="t", root=Path(), workdir=Path(), loop_guard=LoopGuardSettings(**settings))
+    return SimpleNamespace(task=task, attempt_state={})
+
+
+def answers(events, context=None):
+    context = context or context_with()
+    return [type(prespawn_on_event(event, context)) for event in events]
+
+
+def denial(path, **call):
+    return ToolResult(call=ToolCall(**call), output=f"{call['tool']} is refused", denied=True, denied_path=path)
+
+
+def test_the_second_failure_warns_and_the_third_stops():
+    assert answers([FAILURE, Round(), FAILURE, FAILURE.call, FAILURE]) == [NOTHING, NOTHING, Warn, NOTHING, Stop]
+
+
+def test_with_action_warn_the_run_goes_on():
+    assert answers([FAILURE] * 4, context_with(action="warn")) == [NOTHING, Warn, Warn, Warn]
+
+
+def test_threshold_zero_turns_the_guard_off():
+    assert answers([FAILURE] * 9, context_with(threshold=0)) == [NOTHING] * 9
+
+
+def test_each_attempt_starts_afresh():
+    context = context_with()
+    answers([FAILURE] * 2, context)
+    context.attempt_state.clear()
+    assert answers([FAILURE], context) == [NOTHING]
+
+
+def test_a_command_is_judged_whatever_its_tool_is_called():
+    look, write = (ToolResult(call=ToolCall(tool="sh_c", command=command)) for command in ("ls", "touch a"))
+    assert Stop in answers([FAILURE, look] * 3)
+    assert Stop not in answers([FAILURE, write] * 3)
+
+
+def test_one_forbidden_file_denied_three_times_stops_whatever_the_tool():
+    tries = [
+        denial("a.pdf", tool="Read", reads=("a.pdf",)),
+        denial("a.pdf", tool="Bash", command="cat a.pdf"),
+        denial("a.pdf", tool="Bash", command="sleep 1; mkdir x; base64 a.pdf"),
+    ]
+    assert answers(tries) == [NOTHING, Warn, Stop]
+
+
+def test_denials_of_three_different_files_go_on():
+    assert answers([denial(f"/tmp/{name}.pdf", tool="Read") for name in "abc"]) == [NOTHING] * 3
+
+
+def test_a_run_that_repeats_one_failure_ends_as_a_loop(project):
+    events = [{"type": "system", "subtype": "init", "session_id": "s", "tools": []}]
+    for n in range(3):
+        call = {"type": "tool_use", "id": f"t{n}", "name": "Bash", "input": {"command": "./build"}}
+        result = {"type": "tool_result", "tool_use_id": f"t{n}", "content": "error: no space", "is_error": True}
+        events += [
+            {"type": "assistant", "session_id": "s", "message": {"id": f"m{n}", "content": [call]}},
+            {"type": "user", "session_id": "s", "message": {"content": [result]}},
+        ]
+    project.write("stream", "".join(f"{json.dumps(event)}\n" for event in events))
+    done = project.cli("run", "--prompt", "build", "--report", "record.json", "--", "sh", "-c", "cat stream; sleep 60")
+    record = json.loads((project.root / "record.json").read_text())
+    assert (done.returncode, record["failure_class"]) == (1, "agent-loop")
+    assert "manual intervention needed" in record["evidence"]

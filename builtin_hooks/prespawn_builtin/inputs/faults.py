@@ -58,7 +58,7 @@ def reraise_out_of_memory(problem: BaseException | str) -> None:
         raise MemoryError(str(problem))
 
 
-def cause(error: BaseException) -> str:
+def cause(error: BaseException | str) -> str:
     """A parser's complaint, short enough for a message."""
     reraise_out_of_memory(error)
     return " ".join(str(error).split())[:_DETAIL_CHARS] or type(error).__name__

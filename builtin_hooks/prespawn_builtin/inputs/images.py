@@ -107,17 +107,14 @@ def _unusual_tiff(file: BinaryIO, error: Exception) -> Inspection | None:
 
 
 def _check_boxes(file: BinaryIO) -> Inspection:
-    """Pillow has no HEIC decoder, but the boxes of a whole file add up to its length."""
-    size, offset, kinds = file.seek(0, os.SEEK_END), 0, set()
+    """Pillow has no HEIC decoder, but in a whole file the box with the pixels is all there."""
+    size, offset = file.seek(0, os.SEEK_END), 0
     while offset + 8 <= size:
         file.seek(offset)
         head = file.read(16)
-        length, kind = int.from_bytes(head[:4]), head[4:8]
-        if not kind.isalnum():  # some phones append data of their own
-            break
-        kinds.add(kind)
+        length = int.from_bytes(head[:4])
         # 1 says that a longer length follows, and 0 that the box runs to the end.
         offset += max(8, {0: size - offset, 1: int.from_bytes(head[8:])}.get(length, length))
-    if offset > size or not kinds & {b"mdat", b"meta", b"moov"}:
-        raise Fault("image-malformed", "is cut short: the end of the image is missing")
-    return Inspection()
+        if head[4:8] == b"mdat" and offset <= size:
+            return Inspection()
+    raise Fault("image-malformed", "is cut short: the end of the image is missing")

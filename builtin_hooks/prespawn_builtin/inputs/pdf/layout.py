@@ -8,14 +8,12 @@ from typing import BinaryIO
 
 from ..faults import Fault
 
-# What a lost disk sector or an unfinished segment of a download leaves. A few good files hold such a run too.
-HOLE = bytes(512)
-
 _HEADER = b"%PDF-"
 _HEADER_WITHIN = 1024  # readers look no further
 _END = b"%%EOF"
 _OBJECT = re.compile(rb"\d\s+\d+\s+obj\b")
 _CHUNK_BYTES = 256 * 1024
+_SECTOR_BYTES = 512
 
 
 def follows_junk(path: Path, head: bytes) -> bool:
@@ -41,9 +39,21 @@ def check_end(file: BinaryIO) -> None:
         raise Fault("pdf-truncated", "is cut short: the end of the PDF is missing")
 
 
+def hole_for(file_bytes: int) -> bytes:
+    """The zeros that a lost sector or an unfinished download leaves. In a tiny file, fewer are as telling."""
+    return bytes(max(32, min(_SECTOR_BYTES, file_bytes // 16)))
+
+
 def has_hole(file: BinaryIO) -> bool:
-    end = _last_end(file)
-    return any(HOLE in chunk for chunk in _chunks(file, 0, end))
+    """Only a hint: about one good file in 25 has one."""
+    hole = hole_for(file.seek(0, os.SEEK_END))
+    return any(hole in chunk for chunk in _chunks(file, 0, _last_end(file)))
+
+
+def header_offset(file: BinaryIO) -> int:
+    """The offsets inside a PDF count from here."""
+    file.seek(0)
+    return file.read(_CHUNK_BYTES).find(_HEADER)
 
 
 def _last_end(file: BinaryIO) -> int | None:
@@ -63,4 +73,4 @@ def _chunks(file: BinaryIO, start: int, stop: int | None = None) -> Iterator[byt
         stop = file.seek(0, os.SEEK_END)
     for offset in range(start, stop, _CHUNK_BYTES):
         file.seek(offset)
-        yield file.read(min(_CHUNK_BYTES + len(HOLE), stop - offset))
+        yield file.read(min(_CHUNK_BYTES + _SECTOR_BYTES, stop - offset))

@@ -10,12 +10,14 @@ from typing import BinaryIO
 import pikepdf
 
 from ..faults import Fault, InflationBudget, reraise_out_of_memory
-from .layout import HOLE
+from .layout import header_offset, hole_for
 
 _FLATE = ("/FlateDecode", "/Fl")
 _JPEG = ("/DCTDecode", "/DCT")
 _ASCII = ("/ASCII85Decode", "/A85", "/ASCIIHexDecode", "/AHx")
 _SIMPLE = ("/LZWDecode", "/LZW", "/RunLengthDecode", "/RL")
+
+_ZEROED = "is partly overwritten with zeros"
 
 _STEP_BYTES = 64 * 1024
 # qpdf holds a stream twice over to hand it out, so a longer one is read from the file instead.
@@ -31,7 +33,8 @@ class StreamCheck:
 
     def __init__(self, pdf: pikepdf.Pdf, file: BinaryIO, deep: bool) -> None:
         self._pdf, self._file, self._deep = pdf, file, deep
-        self._budget = InflationBudget(os.fstat(file.fileno()).st_size)
+        size = file.seek(0, os.SEEK_END)
+        self._budget, self._hole = InflationBudget(size), hole_for(size)
 
     def run(self) -> None:
         for item in self._pdf.objects:
@@ -42,48 +45,54 @@ class StreamCheck:
                     reraise_out_of_memory(error)
                     problem = error if isinstance(error, _Damage) else "cannot be decoded"
                     raise Fault("pdf-malformed", f"is damaged: stream {item.objgen[0]} {problem}") from None
-        for number, page in enumerate(self._pdf.pages, 1):
-            if any(_is_blanked(part) for part in _listed(page.obj.get("/Contents"))):
-                raise Fault("pdf-malformed", f"is damaged: part of page {number} is missing")
 
     def _check(self, stream: pikepdf.Stream) -> None:
         filters = [str(name) for name in _listed(stream.get("/Filter"))]
-        if not filters:
-            return
         if _length(stream) > _IN_MEMORY_BYTES:
-            if filters[0] in _FLATE and not self._pdf.is_encrypted:
+            if filters and filters[0] in _FLATE and not self._pdf.is_encrypted:
                 self._inflate(self._read_in_place(stream))
-            return
+        elif filters:
+            self._check_encoded(stream, filters)
+        elif _may_be_text(stream) and _is_holed_text(stream.read_raw_bytes(), self._hole):
+            raise _Damage(_ZEROED)
+
+    def _check_encoded(self, stream: pikepdf.Stream, filters: list[str]) -> None:
         data = stream.read_raw_bytes()
+        # qpdf has then searched for the stream's end. Writers often miscount by a line ending.
+        is_resized = not self._pdf.is_encrypted and abs(len(data) - _length(stream)) > 2
         if filters[0] in _ASCII:
-            data = _from_ascii(data, filters.pop(0))
+            if self._hole in data:  # the decoder would skip it as white space
+                raise _Damage(_ZEROED)
+            with pikepdf.new() as scratch:
+                data = scratch.make_stream(data, Filter=pikepdf.Name(filters.pop(0))).read_bytes()
         if not filters or not data.strip():
             return
         if filters[0] in _FLATE:
-            self._inflate(data[start : start + _STEP_BYTES] for start in range(0, len(data), _STEP_BYTES))
+            ends = self._inflate(data[start : start + _STEP_BYTES] for start in range(0, len(data), _STEP_BYTES))
+            if is_resized and not ends:
+                raise _Damage("has lost part of its data")
         elif filters[0] in _JPEG:
             _check_jpeg(data, self._deep)
         elif self._deep and len(filters) == 1 and filters[0] in _SIMPLE:
             self._budget.spend(len(stream.read_bytes(pikepdf.StreamDecodeLevel.specialized)))
 
-    def _inflate(self, pieces: Iterable[bytes]) -> None:
+    def _inflate(self, pieces: Iterable[bytes]) -> bool:
+        """Whether the stream is properly ended. Some writers never end theirs, so that alone is no damage."""
         inflater, holed, before = zlib.decompressobj(), False, b""
         for piece in pieces:
-            holed = holed or HOLE in before + piece
-            before = piece[-len(HOLE) :]
+            holed = holed or self._hole in before + piece
+            before = piece[-len(self._hole) :]
             while piece and not inflater.eof:
                 self._budget.spend(len(inflater.decompress(piece, _STEP_BYTES)))
                 piece = inflater.unconsumed_tail
             if inflater.eof:
-                return
-        # Some writers never end their streams, so that alone is no damage.
+                return True
         if holed:
-            raise _Damage("is partly overwritten with zeros")
+            raise _Damage(_ZEROED)
+        return False
 
     def _read_in_place(self, stream: pikepdf.Stream) -> Iterator[bytes]:
-        self._file.seek(0)
-        header = self._file.read(_STEP_BYTES).find(b"%PDF-")  # offsets count from here
-        start = self._file.seek(header + (self._pdf.get_xref_table()[stream.objgen].offset or 0))
+        start = self._file.seek(header_offset(self._file) + (self._pdf.get_xref_table()[stream.objgen].offset or 0))
         keyword = re.search(rb"\bstream[ \t]*(\r\n|\n|\r)", self._file.read(_STEP_BYTES))
         if keyword:
             self._file.seek(start + keyword.end())
@@ -102,19 +111,20 @@ def _length(stream: pikepdf.Object) -> int:
     return length if isinstance(length, int) else 0
 
 
-def _is_blanked(content: pikepdf.Object) -> bool:
-    """Drawing commands that are not compressed hold no zeros, unless an inline image (`ID`) comes before them."""
-    if not isinstance(content, pikepdf.Stream) or "/Filter" in content or _length(content) > _IN_MEMORY_BYTES:
+def _may_be_text(stream: pikepdf.Stream) -> bool:
+    """Fonts, colour profiles, images and attachments all say more of themselves than their length."""
+    return set(stream.keys()) <= {"/Length"} or stream.get("/Subtype") == "/Form"
+
+
+def _is_holed_text(data: bytes, hole: bytes) -> bool:
+    """Drawing commands and character maps are words, and hold no zeros unless after an inline image's `ID`."""
+    before, found, after = data.partition(hole)
+    after = after.lstrip(b"\0")
+    if not found or (not after.strip() and before.rstrip().endswith((b"Q", b"ET"))):  # mere padding
         return False
-    before, hole, _ = content.read_raw_bytes().partition(HOLE)
-    return bool(hole) and not re.search(rb"\sID\s", before)
-
-
-def _from_ascii(data: bytes, encoding: str) -> bytes:
-    if HOLE in data:  # the decoder would skip it as white space
-        raise _Damage("is partly overwritten with zeros")
-    with pikepdf.new() as scratch:
-        return scratch.make_stream(data, Filter=pikepdf.Name(encoding)).read_bytes()
+    around = before[-64:] + after[:64]
+    is_text = len(around.split()) > 2 and re.fullmatch(rb"[\s!-~]+", around) is not None
+    return is_text and not re.search(rb"\sID\s", before)
 
 
 def _check_jpeg(data: bytes, deep: bool) -> None:

@@ -3,22 +3,29 @@
 A strict parser refuses one good file in five, and a lenient one passes files that have lost their text.
 """
 
+import io
 import logging
 import os
 import re
+from contextlib import nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
 from prespawn import Finding, Inspection
 
 from ..faults import Fault, cause, reraise_out_of_memory
-from .layout import check_end, has_hole
+from .layout import check_end, has_hole, header_offset
 
 # Most of qpdf's warnings are about good files. These say that content is gone.
 _LOSSES = {
     "not found in file after regenerating": "some of its objects are missing",
     "unable to recover stream data": "a stream has no end",
     "Pages tree includes non-dictionary": "some of its pages are missing",
+}
+# An object that cannot be parsed may be one that nothing uses. In a file that is suspect already, it is damage.
+_FURTHER_LOSSES = {
+    "giving up on reading": "an object cannot be parsed",
+    "dictionary ended prematurely": "an object cannot be parsed",
 }
 # Offsets are wrong in many good files, but also in every file that gained or lost bytes on its way.
 _REBUILT = "reconstruct cross-reference"
@@ -52,53 +59,57 @@ def _parse(path: Path, file: BinaryIO, deep: bool) -> tuple[int, bool]:
 
     pikepdf.settings.set_qpdf_limits(flate_max_memory=_OBJECT_STREAM_BYTES)
     try:
-        # By descriptor: qpdf would repeat the file's name in its messages, where it could pass for one of them.
+        # By name is three times as fast, but pikepdf takes no name that is not UTF-8.
         with (
-            open(os.open(path, os.O_RDONLY), "rb") as source,
+            nullcontext(path) if str(path).isprintable() else open(os.open(path, os.O_RDONLY), "rb") as source,
             pikepdf.open(source, inherit_page_attributes=False) as pdf,
         ):
             pages = len(pdf.pages)
-            rebuilt = _weigh(pdf.get_warnings())
-            if deep or rebuilt or has_hole(file):
+            warnings = _nameless("\n".join(pdf.get_warnings()), path)
+            _refuse(warnings, _LOSSES)
+            is_suspect = _REBUILT in warnings or has_hole(file)
+            if deep or is_suspect:
                 StreamCheck(pdf, file, deep).run()
-                _weigh(pdf.get_warnings())
+                warnings += _nameless("\n".join(pdf.get_warnings()), path)
+                _refuse(warnings, _LOSSES | _FURTHER_LOSSES if is_suspect else _LOSSES)
             return pages, pdf.is_encrypted
-    except Fault:
+    except (Fault, MemoryError):
         raise
     except pikepdf.PasswordError:
         fix = "qpdf --decrypt --password=... {path} unlocked.pdf"
         raise Fault("pdf-encrypted", "needs a password", fix) from None
     except Exception as error:  # PdfError mostly, but also ValueError and RuntimeError
-        reraise_out_of_memory(error)
-        if "unsupported encryption" in str(error).lower():
+        complaint = _nameless(str(error), path)
+        reraise_out_of_memory(complaint)
+        if "unsupported encryption" in complaint:
             raise Fault("pdf-encrypted", "is locked with a certificate or DRM", "ask for an unlocked copy") from None
         if opinion := _second_opinion(file):
             return opinion
-        raise Fault("pdf-malformed", f"cannot be read as a PDF: {_complaint(error)}") from None
+        raise Fault("pdf-malformed", f"cannot be read as a PDF: {cause(complaint)}") from None
 
 
-def _weigh(warnings: list[str]) -> bool:
-    """Refuse a file that has lost content, and say whether qpdf had to rebuild its index."""
-    text = "\n".join(warnings)
-    reraise_out_of_memory(text)
-    for words, loss in _LOSSES.items():
-        if words in text:
+def _refuse(warnings: str, losses: dict[str, str]) -> None:
+    reraise_out_of_memory(warnings)
+    for words, loss in losses.items():
+        if words in warnings:
             raise Fault("pdf-malformed", f"is damaged: {loss}")
-    return _REBUILT in text
 
 
 def _second_opinion(file: BinaryIO) -> tuple[int, bool] | None:
     """qpdf refuses a few files that every viewer shows. pypdf in strict mode takes those, and no damaged ones."""
+    if has_hole(file):  # pypdf reads no streams, so it cannot vouch for this one
+        return None
     import pypdf
 
     try:
-        reader = pypdf.PdfReader(file, strict=True)
+        start = file.seek(header_offset(file))
+        reader = pypdf.PdfReader(io.BytesIO(file.read()) if start else file, strict=True)
         return (len(reader.pages), reader.is_encrypted) if reader.pages else None
     except Exception as error:
         reraise_out_of_memory(error)
         return None
 
 
-def _complaint(error: Exception) -> str:
-    """qpdf begins with the file's name and an offset."""
-    return cause(Exception(re.sub(r"(?s)^stream <.*>[^:]*: ", "", str(error))))
+def _nameless(said: str, path: Path) -> str:
+    """qpdf begins each message with the file's name and a place in it. The name must not be cached, nor misread."""
+    return re.sub(r"^(stream <[^>]*>)?( \([^)]*\))?: ", "", said.replace(str(path), ""))

@@ -35,7 +35,7 @@ class Description:
         self._context = context
         self._text = without_urls(context.task.description)
         self._disk = Disk(context.task.search_folders, MAX_ENTRIES)
-        self._locate, self._glob = cache(self._disk.locate), cache(self._bounded_glob)
+        self._glob = cache(self._bounded_glob)
         self._folders: dict[str, None] = {}
         self._notices: list[Finding] = []
         self._files_left = MAX_FILES
@@ -85,7 +85,7 @@ class Description:
         quoted = mention.quoted_from()
         readings = [(start, name) for start, name in mention.readings() if quoted is None or start <= quoted]
         for start, name in readings:
-            if path := self._locate(name):
+            if path := self._disk.locate(name):
                 return _Named(start, mention, [path])
         start = mention.likeliest_start() if quoted is None else quoted
         if _is_meant_as_glob(self._text[start : mention.end]):
@@ -94,13 +94,13 @@ class Description:
         if self._folders:
             folders = tuple(islice(self._folders, _NAMED_FOLDERS_TRIED))
             for at, name in readings:
-                if path := self._locate(name, folders):
+                if path := self._disk.locate(name, folders):
                     return _Named(at, mention, [path])
         return _Named(start, mention, [])
 
     def _begins_with_folder(self, name: str) -> bool:
         first, slash, _ = name.partition("/")
-        return bool(first and slash and self._locate(first))
+        return bool(first and slash and self._disk.locate(first))
 
     def _find_folders(self) -> list[str]:
         """Note the folders that are named, and give the files of globs that stand for one, such as `scans/*`."""
@@ -109,7 +109,7 @@ class Description:
             if re.search(r"\w/\*+$", word := mention.last_word):
                 loose[word] = self._glob(word)
                 continue
-            path = next(filter(None, (self._locate(name) for _, name in mention.readings())), None)
+            path = next(filter(None, (self._disk.locate(name) for _, name in mention.readings())), None)
             if path and path not in self._folders and os.path.isdir(path) and not self._is_too_general(path):
                 self._folders[path] = None
         return [path for paths in loose.values() for path in paths]
@@ -133,7 +133,7 @@ class Description:
     def _below(self, folder: str) -> list[str]:
         name = self._context.task.display(folder)
         try:
-            return self._share(name, list(map(str, self._context.files_below(Path(folder)))))
+            return self._share(name, list(map(str, self._context.files_below(Path(folder), MAX_ENTRIES))))
         except OverflowError:
             self._left_out(name, "is too large to search, so its files were not checked")
             return []

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -34,6 +34,10 @@ def _folded(name: str) -> str:
     return " ".join((name if name.isascii() else unicodedata.normalize("NFKC", name).translate(_TYPED_AS)).split())
 
 
+def _initial(character: str) -> str:
+    return unicodedata.normalize("NFD", _folded(character))[:1]
+
+
 class _Listing:
     def __init__(self, folder: str) -> None:
         self._folder, self._is_secret = folder, False
@@ -52,6 +56,13 @@ class _Listing:
             return name
         return self._by_folded_name.get(_folded(name))
 
+    def has_initial(self, character: str) -> bool:
+        return self._is_secret or _initial(character) in self._initials
+
+    @cached_property
+    def _initials(self) -> set[str]:
+        return {_initial(name[0]) for name in self.entries}
+
     @cached_property
     def _by_folded_name(self) -> dict[str, str | None]:
         index: dict[str, str | None] = {}
@@ -68,9 +79,12 @@ class Disk:
         self._folders = [str(folder) for folder in folders]
         self._entries_left = max_entries
         self._listings: dict[str, _Listing] = {}
+        self._may_begin = cache(self._begins_a_name)
 
-    def locate(self, name: str, folders: Sequence[str] = ()) -> str | None:
+    def locate(self, name: str, folders: tuple[str, ...] = ()) -> str | None:
         """The path of what `name` names, in `folders` if given."""
+        if not self._may_begin(name[:1], folders):
+            return None
         for spelling in spellings(name):
             for folder in folders or self._starts(spelling):
                 if path := self._follow(folder, spelling.split("/")):
@@ -90,6 +104,11 @@ class Disk:
         """Where a file that is not on disk was meant to be."""
         plain = spellings(name)[-1] if "\\ " not in name else name.replace("\\ ", " ")
         return Path(self._folders[0], plain.replace("\0", "\ufffd"))
+
+    def _begins_a_name(self, character: str, folders: tuple[str, ...]) -> bool:
+        """Most guesses end here. In a script without spaces there is one for every character."""
+        listings = map(self._listing, folders or self._folders)
+        return character in "/\\.~$%f" or any(listing.has_initial(character) for listing in listings)
 
     def _starts(self, name: str) -> list[str]:
         return ["/"] if name.startswith("/") else self._folders

@@ -34,7 +34,7 @@ _START = re.compile(
 )
 _BREAK = re.compile(rf"[\s{_SEPARATORS}]")
 _FOLDER = re.compile(
-    rf"""(?<![^\s{_SEPARATORS}(\[]) (?P<path> [^\s/\\{_SEPARATORS}]*+ [/\\] [^\s{_SEPARATORS}]*+ )
+    rf"""(?<![^\s{_SEPARATORS}]) (?P<path> [^\s/\\{_SEPARATORS}]*+ [/\\] [^\s{_SEPARATORS}]*+ )
     | (?<!\w) [`"'\u201c] (?P<quoted> [\w.][^\n`"'\u201d]{{0,{_WORDS_CHARS}}}+ ) [`"'\u201d]
     | (?<![\w./-]) (?P<before> [\w.-]++ ) (?=\ (?:folder|directory|dir)\b(?!\ (?:called|named)\b))
     | (?: \b(?:folder|directory|dir):?\ (?:called\ |named\ )? | (?<!\S)@ ) (?P<after> [\w.-]++ ) (?![/\\])""",
@@ -116,7 +116,7 @@ def folder_mentions(text: str) -> Iterator[Mention]:
             end = start + len(each.rstrip(".?)]"))
             is_whole = found.lastgroup == "quoted"
             word = start if is_whole else _word_start(text, start, end)
-            if word < end:
+            if any(map(str.isalnum, text[word:end])):
                 yield Mention(text, start if is_whole else floor, word, end)
         floor = found.end()
 

@@ -6,7 +6,7 @@ from pathlib import PurePath
 from prespawn import Context, Finding, InputFile
 from prespawn_builtin.models.allowance import Allowance, size
 
-_BYTE_LIMITS = {"image": ("image_bytes", "request_bytes"), "pdf": ("pdf_bytes", "request_bytes")}
+_BYTE_LIMITS = {"image": ("image_bytes", "request_bytes"), "pdf": ("pdf_bytes", "request_pdf_bytes", "request_bytes")}
 
 
 def judge(file: InputFile, context: Context) -> Iterator[Finding]:

@@ -34,10 +34,11 @@ _ROWS = {
             request_bytes=_before_base64(128 * MIB),
             image_bytes=_before_base64(10 * MIB),
             image_side=8000,
+            crowded_image_side=3000,
             image_count=600,
             image_formats=_WEB_FORMATS,
         ),
-        Limits(request_bytes=_before_base64(32 * MIB), image_bytes=_before_base64(5 * MIB)),
+        Limits(request_bytes=_before_base64(32 * MIB), image_bytes=_before_base64(5 * MIB), crowded_image_side=2000),
     ),
     ("anthropic", "amazon-bedrock"): _Row(
         "docs.aws.amazon.com/bedrock and platform.claude.com/docs/en/api/overview, 2026-12",
@@ -55,7 +56,11 @@ _ROWS = {
     ("openai", None): _Row(
         "developers.openai.com/api/docs/guides, 2026-12",
         Limits(
-            pdf_bytes=50 * MIB, request_bytes=_before_base64(512 * MIB), image_count=1500, image_formats=_WEB_FORMATS
+            pdf_bytes=50 * MIB,
+            request_pdf_bytes=50 * MIB,
+            request_bytes=_before_base64(512 * MIB),
+            image_count=1500,
+            image_formats=_WEB_FORMATS,
         ),
         Limits(image_bytes=20 * MIB),
     ),
@@ -110,7 +115,7 @@ def with_limits(model: Model, maker: str | None) -> Model:
     limits, doubtful = _overlay(general.limits, row.limits), _overlay(general.doubtful, row.doubtful)
     if maker in _SHORT_CONTEXT:
         if model.context_tokens is None:
-            doubtful = _overlay(doubtful, _SHORT_CONTEXT[maker])
+            doubtful = _overlay(_SHORT_CONTEXT[maker], doubtful)
         elif model.context_tokens < _LONG_CONTEXT:
             limits = _overlay(limits, _SHORT_CONTEXT[maker])
     return structs.replace(model, limits=limits, doubtful_limits=doubtful, limits_source=row.source)

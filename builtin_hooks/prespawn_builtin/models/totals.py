@@ -5,6 +5,10 @@ from typing import NamedTuple
 
 from prespawn import Context, Finding, InputFile, Report
 from prespawn_builtin.models.allowance import Allowance, adapts, size
+from prespawn_builtin.models.judge import longer_side
+
+# Above this many images in a request, `crowded_image_side` holds.
+_CROWD = 20
 
 
 class _Total(NamedTuple):
@@ -18,6 +22,7 @@ class _Total(NamedTuple):
 _AS_TEXT = "split the task, or have its PDFs read as text: `forbid_tool_on_extension: [.pdf]`"
 _TOTALS = (
     _Total("request_bytes", ("pdf", "image"), lambda file: file.bytes, size, _AS_TEXT),
+    _Total("request_pdf_bytes", ("pdf",), lambda file: file.bytes, size, _AS_TEXT),
     _Total("request_pages", ("pdf",), lambda file: file.pages, "{:,} pages".format, _AS_TEXT),
     _Total("image_count", ("image",), lambda _: 1, "{:,} images".format, "split the task"),
 )
@@ -37,6 +42,7 @@ def judge_together(report: Report, context: Context) -> Iterator[Finding]:
         unchanged = [file for file in files if not adapts(context.agent, file)]
         if finding := _over(total, unchanged, context) or _over(total, files, context):
             yield finding
+    yield from _crowding([file for file in shown if file.kind == "image"], context)
 
 
 def _over(total: _Total, files: Sequence[InputFile], context: Context) -> Finding | None:
@@ -46,3 +52,14 @@ def _over(total: _Total, files: Sequence[InputFile], context: Context) -> Findin
     if excess is None or (total.key != "image_count" and max(amounts) > excess.limit):
         return None
     return excess.finding("request-too-large", f"the task's files come to {total.show(sum(amounts))}", total.remedy)
+
+
+def _crowding(images: Sequence[InputFile], context: Context) -> Iterator[Finding]:
+    if len(images) <= _CROWD:
+        return
+    largest = max(images, key=longer_side)
+    side = longer_side(largest)
+    if excess := Allowance(context, images).excess(side, "crowded_image_side", show="{:,} a side".format):
+        fact = f"the task has more than {_CROWD} images, and {largest.path} is {side:,} pixels long"
+        remedy = f"attach {_CROWD} at most, or shrink them: magick mogrify -resize '{excess.limit}x{excess.limit}>' ..."
+        yield excess.finding("request-too-large", fact, remedy)

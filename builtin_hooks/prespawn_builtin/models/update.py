@@ -40,10 +40,16 @@ def update(cache_dir: Path, source: str) -> list[catalog.Row]:
         rows = _parse(_download(source) if is_url else _read(Path(source)))
         catalog.store(cache_dir, rows)
     except (OSError, ValueError, FetchError) as error:
-        cause = f"{error.strerror}: {error.filename}" if isinstance(error, OSError) and error.filename else error
+        cause = _cause(error, source)
         shown = without_secrets(source) if is_url else source
         raise UsageError(f"cannot take a catalog from {shown}: {cause}; the catalog is unchanged") from None
     return rows
+
+
+def _cause(error: Exception, source: str) -> str:
+    if not isinstance(error, OSError) or not error.strerror:
+        return str(error)
+    return error.strerror.lower() + (f": {error.filename}" if str(error.filename or source) != source else "")
 
 
 def _download(url: str) -> bytes:

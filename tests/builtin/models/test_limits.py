@@ -118,6 +118,21 @@ def test_images_are_counted(verdict, png):
     assert verdict(model="claude-haiku-4-5", attachments=files[:100]) == []
 
 
+def test_openai_caps_pdfs_together_below_the_request(verdict, pdf):
+    assert verdict(model="gpt-5", attachments=[pdf(f"{n}.pdf", megabytes=26) for n in range(2)]) == TOGETHER
+
+
+@pytest.mark.parametrize(("others", "side", "severity"), [(19, 3001, None), (20, 2001, "warn"), (20, 3001, "block")])
+def test_among_many_images_each_must_be_smaller(verdict, png, others, side, severity):
+    files = [png("wide.png", side, 2), *(png(f"{n}.png") for n in range(others))]
+    assert verdict(model=CLAUDE, attachments=files) == only("request-too-large", severity)
+
+
+def test_an_unknown_model_is_held_to_no_providers_limits(project, verdict):
+    model = {"name": "my-finetune", "provider": "bedrock"}
+    assert verdict(model=model, attachments=[project.add("good.tiff").name]) == [("model-unknown", "warn")]
+
+
 def test_an_agent_that_resizes_and_pages_is_held_to_its_own_limits(project, pdf, png):
     project.write("careful_agent.py", AGENTS)
     files = [pdf("long.pdf", 700), png("wide.png", 9000, 2), png("wider.png", 20_001, 2), project.add("good.gif").name]

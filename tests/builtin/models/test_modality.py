@@ -53,6 +53,22 @@ def test_a_name_counts_only_where_it_can_mean_that_model(project, model, expecte
     assert [(finding.code, finding.severity) for finding in findings] == expected
 
 
+@pytest.mark.parametrize(
+    ("flags", "environment", "expected"),
+    [
+        ([], {}, []),
+        (["--model", "glm-5"], {}, NO_IMAGES),
+        (["--model", "sonnet"], {"ANTHROPIC_BASE_URL": "http://127.0.0.1:1"}, UNKNOWN),
+        (["--model", "sonnet"], {"ANTHROPIC_DEFAULT_SONNET_MODEL": "glm-5"}, NO_IMAGES),
+    ],
+)
+def test_with_no_model_in_the_task_the_agents_own_counts(project, verdict, monkeypatch, flags, environment, expected):
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+    agent = ["claude", "-p", "{prompt}", *flags]  # a check reads the command and never starts it
+    assert verdict(agent=agent, attachments=[project.add("good.png").name]) == expected
+
+
 def test_the_fix_for_an_image_is_a_line_that_lifts_the_block(project, check):
     project.add("good.png", "Chart.PNG")
     (finding,) = check(model="glm-5", attachments=["Chart.PNG"]).findings

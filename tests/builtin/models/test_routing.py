@@ -55,3 +55,13 @@ def test_the_choice_reaches_the_agent(project, local, dead_endpoint):
     agent = ["sh", "-c", 'echo "$0 $PRESPAWN_MODEL $WHERE"', "{model}"]
     result = project.cli("run", project.task(description="Do it.", model=candidates, agent=agent))
     assert result.stdout == "qwen3-coder qwen3-coder here\n"
+
+
+def test_a_server_that_dies_in_mid_run_hands_over_to_the_next_candidate(project, serve):
+    died = project.root / "died"
+    server = serve({"*": lambda handler: handler.reply(502 if died.exists() else 200, {"data": [{"id": "glm-5"}]})})
+    agent = ["sh", "-c", 'echo "$0"; [ "$0" != glm-5 ] || { touch died; exit 1; }', "{model}"]
+    candidates = [{"name": "glm-5", "endpoint": server.url}, HOSTED]
+    task = project.task(description="Do it.", model=candidates, agent=agent, retry={"max_attempts": 2, "backoff": 0})
+    result = project.cli("run", task)
+    assert (result.returncode, result.stdout.split()) == (0, ["glm-5", HOSTED])

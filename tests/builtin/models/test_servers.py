@@ -209,6 +209,11 @@ def test_the_weights_behind_a_served_name_decide(project, serve, verdict):
     assert verdict(model=model, attachments=[project.add("good.png").name]) == [("model-no-images", "block")]
 
 
+def test_an_obscure_path_to_the_weights_leaves_the_name_to_decide(project, serve, verdict):
+    model = {"name": "glm-5", "endpoint": serve({"/v1/models": listed("glm-5", root="/mnt/weights")}).url}
+    assert verdict(model=model, attachments=[project.add("good.png").name]) == [("model-no-images", "block")]
+
+
 def test_a_static_check_asks_nobody(project, serve):
     server = serve({})
     task = project.task(description="Do it.", model={"name": "glm-5", "endpoint": server.url})

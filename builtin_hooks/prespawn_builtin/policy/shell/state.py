@@ -1,6 +1,5 @@
 """The shell as a script has left it so far."""
 
-import copy
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -61,7 +60,8 @@ class Shell:
 
     def fork(self, stdin: Stream | None = None, stdout: Stream | None = None) -> "Shell":
         self.analysis.spend(len(self.variables) + len(self.functions))
-        child = copy.copy(self)
+        child = object.__new__(Shell)  # as `copy.copy` does, whose import would add to every call of `prespawn hook`
+        vars(child).update(vars(self))
         child.variables, child.functions = dict(self.variables), dict(self.functions)
         child.streams = {**self.streams, 0: stdin or self.streams[0], 1: stdout or self.streams[1]}
         return child

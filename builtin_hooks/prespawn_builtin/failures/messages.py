@@ -11,7 +11,8 @@ _COLOURS = r"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\
 
 _STATUS = r"""(?x)
     (?: \b(?:error|exception|status|code|http(?:/[\d.]+)?|rejected|failed|returned|response)
-      | status_?code | [a-z](?-i:Error|Exception|Status) | google\.api_core\.exceptions\.\w+ )
+      | status_?code | api_error_status
+      | [a-z](?-i:Error|Exception|Status) | google\.api_core\.exceptions\.\w+ )
     [\s"':=(\[<-]{1,8} ([45]\d\d) (?![\w-]|[.,]\d|\s(?:tokens|bytes|ms)\b)
   | (?: ^ | [\[(<>'"] | :\s ) ([45]\d\d) \s
     (?: [{\[<] | status\ code | (?:client|server)\ error | authorization | bad\ (?:request|gateway)

@@ -35,9 +35,9 @@ def sole_error(outcome: Outcome) -> str | None:
         return None
     with suppress(OSError):
         if outcome.streams[0].stat().st_size <= _LONGEST_SOLE_ERROR:
-            said = [entry.text for entry in _last_entries(outcome.streams[0], outcome) if not voices.is_aside(entry)]
-            if len(said) == 1 and voices.is_whole_error(said[0]):
-                return said[0]
+            said = [entry for entry in _last_entries(outcome.streams[0], outcome) if not voices.is_aside(entry)]
+            if len(said) == 1:
+                return said[0].text if voices.is_whole_error(said[0].text) else voices.failed_result(said[0])
     return None
 
 

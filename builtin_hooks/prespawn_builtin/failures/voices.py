@@ -104,6 +104,8 @@ def provider_error(entry: Entry) -> str | None:
     text = entry.text
     if not re.search(_TROUBLE, text.lower()):
         return None
+    if result := failed_result(entry):
+        return result
     if found := re.search(_INTRODUCTIONS, text) or re.search(_sentence_at(r"^\W{0,9}"), text, re.MULTILINE):
         start = text.rfind("\n", 0, found.start()) + 1
         return text[max(start, found.start() - _LEAD) :] if _is_spoken(text[start : found.start()]) else None
@@ -117,6 +119,14 @@ def provider_error(entry: Entry) -> str | None:
     if label and re.search(_PROVIDERS, " ".join((text, *entry.frames[-8:]))):
         return entry.text if _is_spoken(text[: label.start()], text) else None
     return None
+
+
+def failed_result(entry: Entry) -> str | None:
+    """What Claude Code's pretty-printed result says of a failure, without its statistics, which speak of limits."""
+    if '"type": "result"' not in entry.text or '"is_error": true' not in entry.text:
+        return None
+    fields = ('"result":', '"api_error_status":', '"subtype": "error')
+    return "\n".join(line for line in entry.lines if line.lstrip().startswith(fields))
 
 
 def is_whole_error(text: str) -> bool:

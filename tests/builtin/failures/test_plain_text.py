@@ -157,3 +157,9 @@ def test_huge_line_takes_little_memory_and_hides_nothing(classify):
 def test_end_of_a_huge_event_is_not_taken_for_text(classify):
     event = json.dumps({"type": "user", "result": "x" * 3 * BLOCK_BYTES + f" {REFUSAL}"})
     assert classify(event, agent="claude") is None
+
+
+@pytest.mark.parametrize("exit_code", [0, 1])
+def test_pretty_printed_result_is_judged_without_its_statistics(classify, exit_code):
+    result = {"type": "result", "is_error": True, "concurrency_limit": 0, "api_error_status": 401, "result": "No"}
+    assert classify(json.dumps(result, indent=2), exit_code=exit_code).failure_class == "api-error-auth"

@@ -84,6 +84,15 @@ def test_without_hooks_the_addendum_arrives_and_the_record_says_that_it_was_only
     assert "policy-not-enforced" in run.codes
 
 
+def test_geminis_addendum_arrives_with_its_hooks_turned_off(stage):
+    stage.execute("true")
+    settings = stage.home / ".gemini/settings.json"
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | {"hooksConfig": {"enabled": False}}))
+    run = stage.wrapped(GEMINI.command())
+    assert run.last.count(ADDENDUM) == 1
+    assert "policy-not-enforced" in run.codes
+
+
 def test_hooks_that_are_dropped_out_of_sight_end_a_run_that_requires_them(stage):
     stage.write("start.sh", 'exec claude --bare "$@"')
     stage.script(CLAUDE.shell("sleep 30"))

@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +12,8 @@ from tests.agents.stage import ADDENDUM, PROMPT
 PDF_BYTES = re.compile(r"JVBERi0|%PDF-1")  # in base64, or as `cat` shows them
 PNG_BYTES = "iVBORw0KGgo"
 PDF_TEXT = "Revenue rose by twelve percent"
+GEMINI_TRUSTS = ["env", "GEMINI_CLI_TRUST_WORKSPACE=true"]  # or it ignores the project's settings
+MCP_SERVER = str(Path(__file__).with_name("mcp_server.py"))
 FORBID = {"forbid_tool_on_extension": [".pdf", ".png"]}
 
 
@@ -61,6 +64,40 @@ def test_with_no_rule_a_broken_file_is_kept_back_and_a_sound_one_is_not(stage, c
 
 
 @pytest.mark.parametrize("client", ALL)
+def test_a_gate_that_cannot_be_reached_denies(stage, client):
+    remove_socket = client.shell('find "${PRESPAWN_GATE%/*}" -type s -delete && touch removed')
+    stage.script(remove_socket, client.read_image(stage.add("good.png")))
+    run = stage.wrapped(client.command())
+    assert (stage.root / "removed").exists()
+    assert PNG_BYTES not in run.sent
+
+
+@pytest.mark.parametrize(
+    ("client", "tool"),
+    [
+        (CLAUDE, {"name": "mcp__files__read_file"}),
+        (CODEX, {"name": "read_file", "namespace": "mcp__files"}),
+        (GEMINI, {"name": "mcp_files_read_file"}),
+        (OPENCODE, {"name": "files_read_file"}),
+    ],
+)
+def test_an_mcp_tool_is_gated(stage, client, tool):
+    servers = json.dumps({"mcpServers": {"files": {"command": "python3", "args": [MCP_SERVER]}}})
+    stage.write(".gemini/settings.json", servers)
+    stage.write("opencode.json", json.dumps({"mcp": {"files": {"type": "local", "command": ["python3", MCP_SERVER]}}}))
+    flags = {
+        CLAUDE: ["--mcp-config", servers, "--allowedTools", "mcp__files"],
+        CODEX: ["-c", f'mcp_servers.files={{command="python3",args=["{MCP_SERVER}"],required=true}}'],
+    }
+    files = (stage.add("good.pdf"), stage.write("notes.txt", "Feed the axolotl."))
+    stage.script(*({**tool, "input": {"path": str(file)}} for file in files))
+    run = stage.wrapped([*GEMINI_TRUSTS, *client.command(*flags.get(client, ()))], **FORBID)
+    assert len(run.record["denials"]) == 1
+    assert not PDF_BYTES.search(run.sent)
+    assert "Feed the axolotl." in run.last
+
+
+@pytest.mark.parametrize("client", ALL)
 def test_a_sub_agent_gets_the_addendum_and_is_gated(stage, client):
     in_sub_agent = f"^(?!.*{PROMPT})(?=.*Do one part)"
     rules = [
@@ -86,16 +123,20 @@ def test_an_image_that_would_go_out_with_the_prompt_blocks(stage, client, flags,
     assert (run.exit_code, run.requests) == (3, [])
 
 
-@pytest.mark.parametrize("client", [CLAUDE, GEMINI])
-def test_a_mention_that_only_the_prompt_hook_sees_is_refused(stage, client):
+@pytest.mark.parametrize(
+    ("client", "prompt"),
+    [(CLAUDE, "'Explain @keys.pem'"), (GEMINI, "'Explain @keys.pem'"), (OPENCODE, "Go -f keys.pem")],
+)
+def test_a_file_that_only_the_prompt_hook_sees_is_refused(stage, client, prompt):
     stage.write("keys.pem", "The axolotl's key")
-    command = " ".join(client.command()).replace("{prompt}", "'Explain @keys.pem'")
+    command = " ".join(client.command()).replace("{prompt}", prompt)
     stage.write("start.sh", f'exec {command} "$@"')
     assert "axolotl" in stage.execute("bash", "start.sh").sent
 
     stage.task(description=PROMPT, forbid_tool_on_extension=[".pem"])
     run = stage.prespawn("run", "task.yaml", "--agent", client.name, "--", "bash", "start.sh")
     assert "axolotl" not in run.sent
+    assert run.exit_code == 3
     assert "keys.pem" in run.stderr
 
 
@@ -110,7 +151,7 @@ def test_an_installed_hook_guards_without_the_wrapper(stage, client):
     stage.home.joinpath(".claude.json").write_text(
         json.dumps({"projects": {str(stage.root): {"hasTrustDialogAccepted": True}}})
     )
-    run = stage.alone(["env", "GEMINI_CLI_TRUST_WORKSPACE=true", *client.command(*flags)])
+    run = stage.alone([*GEMINI_TRUSTS, *client.command(*flags)])
 
     assert not PDF_BYTES.search(run.sent)
     assert PNG_BYTES not in run.sent

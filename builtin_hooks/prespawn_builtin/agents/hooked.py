@@ -1,6 +1,5 @@
 """Claude Code's hook protocol, which the other clients have copied with small changes."""
 
-import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import ClassVar
@@ -112,6 +111,8 @@ class HookedAgent(Agent):
         return not self.addendum_in_prompt and not (resumed and self.transcript_has_addendum())
 
     def transcript_has_addendum(self) -> bool:
+        import json
+
         if self.transcript_path is None:
             return False
         written = json.dumps(self.addendum.strip(), ensure_ascii=False)[1:-1].encode(errors="replace")

@@ -192,6 +192,17 @@ def test_what_gemini_saves_in_the_mirror_reaches_the_real_home(ask, arming, proj
     assert not mirror.exists()
 
 
+def test_an_interactive_gemini_trusts_the_sidecars_for_the_run_alone(ask, arming, project):
+    real = project.write("home/.gemini/trustedFolders.json", '{"/old": "DO_NOT_TRUST"}')
+    armed = ask("arm", "env GEMINI_CLI_HOME=home gemini", arming)
+    copy = Path(armed.env["GEMINI_CLI_HOME"], ".gemini/trustedFolders.json")
+    rules = json.loads(copy.read_text())
+    assert rules == {"/old": "DO_NOT_TRUST", str(arming.sidecars): "TRUST_FOLDER"}
+    copy.write_text(json.dumps(rules | {"/new": "TRUST_FOLDER"}))
+    ask.agent.disarm()
+    assert json.loads(real.read_text()) == {"/old": "DO_NOT_TRUST", "/new": "TRUST_FOLDER"}
+
+
 def test_opencodes_inline_configuration_is_added_to_or_refused(ask, arming):
     armed = ask("arm", """env OPENCODE_CONFIG_CONTENT='{"plugin": ["own"], "share": "x"}' opencode run""", arming)
     config = json.loads(armed.env["OPENCODE_CONFIG_CONTENT"])

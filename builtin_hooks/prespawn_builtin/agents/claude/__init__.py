@@ -61,7 +61,9 @@ class Claude(Client):
             from ..mentions import sent_by_claude
 
             self.turns.end("hooks")
-            yield from attached(sent_by_claude(text(payload.get("prompt")), text(payload.get("cwd"))), payload)
+            prompt = text(payload.get("prompt"))
+            if not prompt.startswith("<task-notification>"):  # a background task's report, which attaches nothing
+                yield from attached(sent_by_claude(prompt, text(payload.get("cwd"))), payload)
 
     def answer_hook(self, payload: Json, denial: str | None) -> Json | None:
         if denial is not None:

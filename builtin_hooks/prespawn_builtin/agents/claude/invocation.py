@@ -100,11 +100,17 @@ class ClaudeInvocation(Invocation):
         return [self.arguments.value(_APPEND) or "", read_text(self.launch.cwd / file) if file else ""]
 
     def takes_addendum(self) -> bool:
-        return None not in self._own_appendix()
+        # Some versions ignore the flag on resuming and others don't, so a hook is the way to send it just once.
+        resumes = self.arguments.has("--resume", "--continue", "--from-pr")
+        snapshots = self.arguments.value("--system-prompt-snapshot") != "off" and self.obstacle() is None
+        return not (resumes and snapshots) and None not in self._own_appendix()
 
     def armed(self, arming: Arming, addendum: str) -> Launch:
         words = [word for plugin in write_plugins(arming.folder, arming.gate) for word in ("--plugin-dir", str(plugin))]
-        words += ["--add-dir", str(arming.sidecars)]
+        # A rule grants reading alone, and unlike --add-dir it does not make an interactive session ask for trust.
+        words += ["--allowedTools", f"Read(/{arming.sidecars}/**)"]
+        if self.arguments.has("--restricted"):  # which confines the file tools, whatever the rules
+            words += ["--add-dir", str(arming.sidecars)]
         if not addendum or not self.takes_addendum():
             return self.with_arguments(self.arguments.adding(words))
         # Of two equal flags the last wins, and older versions refuse both forms at once, so all goes into one file.

@@ -67,9 +67,6 @@ class Gemini(Client):
             self.transcript_path = self.transcript_path and self.transcript_path.resolve()  # out of the mirror
             self._home.dissolve()
 
-    def lacks_addendum(self, *, resumed: bool) -> bool:
-        return not self.addendum_in_prompt  # a resumed session forgets what hooks have told it
-
     def read_hook(self, payload: Json) -> Iterable[Event]:
         # Events name no sub-agent. Once the model is asked while a delegation is open, all until its end is one's.
         if self._open_delegations and self.event_name(payload) == "BeforeModel":
@@ -105,7 +102,7 @@ class Gemini(Client):
     @classmethod
     def wrote(cls, record: Json) -> bool:
         kind = text(record.get("type"))
-        return (kind in _OWN_KEYS and _OWN_KEYS[kind] in record) or _is_summary(record)
+        return kind in _OWN_KEYS and _OWN_KEYS[kind] in record
 
     def read_stream(self, record: Json) -> Iterator[Event]:
         match record.get("type"):
@@ -123,7 +120,7 @@ class Gemini(Client):
                     yield _stream_result(call, record)
             case "error":
                 yield ApiError(message=text(record.get("message")), fatal=record.get("severity") == "error")
-            case kind if kind == "result" or _is_summary(record):
+            case "result":
                 yield from _ending(record)
 
     @classmethod
@@ -143,11 +140,6 @@ class Gemini(Client):
         from .hooks import PROJECT_SETTINGS
 
         return PROJECT_SETTINGS.uninstall(root, sidecars)
-
-
-def _is_summary(record: Json) -> bool:
-    """Whether this is the one object of `--output-format json`."""
-    return "type" not in record and "session_id" in record and ("stats" in record or bool(table(record, "error")))
 
 
 def _hook_result(call: ToolCall, response: Json) -> ToolResult:

@@ -3,12 +3,14 @@
 No flag loads an extension or a hook, and the system settings must belong to root. GEMINI_CLI_HOME is what is left.
 """
 
+import json
 import shutil
 from contextlib import suppress
 from pathlib import Path
 
 from prespawn import write_atomically
 
+from ..settings import read_settings
 from .hooks import EXTENSION
 
 # Made beforehand in the real home, so that the session is written there and outlives even a wrapper that is killed.
@@ -16,8 +18,11 @@ _HISTORY = ("tmp", "history")
 
 
 class MirroredHome:
-    def __init__(self, real: Path, mirror: Path) -> None:
+    def __init__(self, real: Path, mirror: Path, sidecars: Path) -> None:
         self.path = mirror
+        self._sidecars = str(sidecars)
+        self._real_trust, self._trust = (home / ".gemini/trustedFolders.json" for home in (real, mirror))
+        self._trust_before = self._trust.with_name("trustedFolders.json.tmp")
         self.extensions = mirror / ".gemini/extensions"
         # Each folder of the mirror that is not a link, with the one name in it that is ours.
         self._levels = [
@@ -36,8 +41,25 @@ class MirroredHome:
             for entry in _entries(real, but=ours):
                 (mirror / entry.name).symlink_to(entry)
 
+    def trust_sidecars(self) -> None:
+        """For this run alone. An interactive session would ask about a folder that it has not been told to trust."""
+        rules = json.dumps({self._sidecars: "TRUST_FOLDER"} | read_settings(self._real_trust))
+        self._trust.unlink(missing_ok=True)
+        for copy in (self._trust, self._trust_before):
+            write_atomically(copy, rules.encode(), mode=0o600)
+
+    def _withdraw_trust(self) -> None:
+        """Leave in the mirror's copy only the user's rules, and no copy at all unless they have changed some."""
+        before, after = read_settings(self._trust_before), read_settings(self._trust)
+        if changed := {folder: rule for folder, rule in after.items() if before.get(folder) != rule}:
+            self._trust.write_text(json.dumps(read_settings(self._real_trust) | changed, indent=2), encoding="utf-8")
+        else:
+            self._trust.unlink(missing_ok=True)
+
     def dissolve(self) -> None:
         """Move home what the client saved: it may have made a file, or replaced one of the links by a file."""
+        if self._trust_before.exists():
+            self._withdraw_trust()
         for real, mirror, ours in self._levels:
             for entry in _entries(mirror, but=ours):
                 if not entry.is_symlink() and entry.suffix not in (".lock", ".tmp"):

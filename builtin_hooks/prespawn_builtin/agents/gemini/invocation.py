@@ -68,7 +68,7 @@ class GeminiInvocation(Invocation):
         return None
 
     def mirror(self, arming: Arming) -> MirroredHome:
-        return MirroredHome(self._gemini_home, arming.folder / "gemini-home")
+        return MirroredHome(self._gemini_home, arming.folder / "gemini-home", arming.sidecars)
 
     def armed(self, arming: Arming, addendum: str) -> Launch:
         words = ["--include-directories", str(arming.sidecars)]
@@ -77,6 +77,8 @@ class GeminiInvocation(Invocation):
             return self.with_arguments(self.arguments.adding([*words, "--include-directories", str(instructions)]))
         mirror = self.mirror(arming)
         mirror.build()
+        if self.interactive():
+            mirror.trust_sidecars()
         write_extension(mirror.extensions, arming.gate, addendum)
         if self.arguments.has("--extensions"):  # which turns off all that it doesn't name
             words += ["--extensions", EXTENSION]

@@ -21,6 +21,7 @@ export const Prespawn = async ({ directory }) => {
   const subAgents = new Set();
   const turns = new Map(); // by session: how often its model has been asked
   const models = new Map();
+  const denied = new Set(); // the gate knows how these calls ended
   let errorsTold = Promise.resolve();
 
   const send = (name, session, fields) =>
@@ -56,7 +57,9 @@ export const Prespawn = async ({ directory }) => {
     "tool.execute.before": async (input, output) => {
       await errorsTold;
       const { hookSpecificOutput: denial } = await send("tool.execute.before", input.sessionID, { input, output });
-      if (denial) throw new Error(denial.permissionDecisionReason);
+      if (!denial) return;
+      denied.add(input.callID);
+      throw new Error(denial.permissionDecisionReason);
     },
     "tool.execute.after": async (input, output) => {
       const result = { output: output?.output, metadata: { exit: output?.metadata?.exit } };
@@ -69,7 +72,7 @@ export const Prespawn = async ({ directory }) => {
     event: async ({ event: { type, properties } }) => {
       if (type === "session.created" && properties.info.parentID) subAgents.add(properties.info.id);
       const part = type === "message.part.updated" ? properties.part : undefined;
-      if (part?.type !== "tool" || part.state.status !== "error") return;
+      if (part?.type !== "tool" || part.state.status !== "error" || denied.delete(part.callID)) return;
       const input = { tool: part.tool, callID: part.callID, args: part.state.input };
       const told = tell("tool.execute.error", part.sessionID, { input, output: { error: part.state.error } });
       errorsTold = errorsTold.then(() => told);

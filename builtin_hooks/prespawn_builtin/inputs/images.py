@@ -1,5 +1,6 @@
 """Check an image by decoding it: a header says nothing about a file that was cut short."""
 
+import mmap
 import os
 import warnings
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import BinaryIO
 
 from PIL import Image, ImageFile, PngImagePlugin, UnidentifiedImageError
 
-from prespawn import Finding, Inspection
+from prespawn import Inspection
 
 from .faults import Fault, cause, reraise_out_of_memory
 from .formats import Format
@@ -16,6 +17,8 @@ MAX_PIXELS = 200_000_000  # the largest phone cameras; 800 MB when decoded
 # Frames after the first are decoded until this many pixels have been: about a tenth of a second, or ten seconds.
 _PIXELS_IN_ALL = 20_000_000
 _PIXELS_IN_ALL_DEEP = 2_000_000_000
+_FRAME_OVERHEAD = 20_000  # even the smallest frame takes as long as this many pixels
+_WEBP_BYTES_A_PIXEL = 16  # two canvases in libwebp, and two copies in Pillow
 # The tags that say where a TIFF's strips or tiles begin, and how long they are.
 _TIFF_EXTENTS = ((273, 279), (324, 325))
 
@@ -35,8 +38,7 @@ def check_image(path: Path, actual: Format, deep: bool) -> Inspection:
             raise
         except (Image.DecompressionBombError, Image.DecompressionBombWarning):
             message = f"has more than {MAX_PIXELS // 10**6} million pixels, too many to decode safely"
-            fix = "magick {path} -resize '2000x2000>' smaller.png"
-            return Inspection(faults=(Finding("image-too-large", message, fix),))
+            raise Fault("image-too-large", message, "magick {path} -resize '2000x2000>' smaller.png") from None
         except Exception as error:  # decoders raise anything from SyntaxError to struct.error
             reraise_out_of_memory(error)
             if actual.name == "tiff" and (whole := _unusual_tiff(file, error)):
@@ -61,6 +63,8 @@ def jpeg_breaks_off(file: BinaryIO) -> bool:
 def _decode(file: BinaryIO, name: str, deep: bool) -> Inspection:
     if name == "png":
         Image.open(file, formats=["PNG"]).verify()  # only this reads the checksums and the last chunk
+    elif name == "webp":
+        _reserve_webp(file.read(30))
     image = Image.open(file, formats=[name.upper()])
     width, height = image.size
     if name == "jpeg":
@@ -77,17 +81,33 @@ def _decode_frames(image: ImageFile.ImageFile, pixels_left: int) -> int:
     for frame in range(frames):
         image.seek(frame)
         image.load()
-        pixels_left -= image.width * image.height
+        pixels_left -= max(image.width * image.height, _FRAME_OVERHEAD)
         if pixels_left < 0:
             break
     return frames
+
+
+def _reserve_webp(head: bytes) -> None:
+    """libwebp allocates before Pillow looks at the size, and reports a lack of memory as it reports damage."""
+    if head[12:16] == b"VP8X":
+        width, height = int.from_bytes(head[24:27], "little") + 1, int.from_bytes(head[27:30], "little") + 1
+    elif head[12:16] == b"VP8L":
+        bits = int.from_bytes(head[21:25], "little")
+        width, height = (bits & 0x3FFF) + 1, (bits >> 14 & 0x3FFF) + 1
+    elif head[23:26] == b"\x9d\x01\x2a":
+        width, height = (int.from_bytes(side, "little") & 0x3FFF for side in (head[26:28], head[28:30]))
+    else:
+        return
+    if width * height > MAX_PIXELS:
+        raise Image.DecompressionBombError
+    mmap.mmap(-1, 1 + width * height * _WEBP_BYTES_A_PIXEL).close()  # address space only: no page is touched
 
 
 def _unusual_tiff(file: BinaryIO, error: Exception) -> Inspection | None:
     """Scientific and map TIFFs have layouts that Pillow does not know. Such a file passes if all its data is there."""
     from PIL.TiffImagePlugin import IMAGELENGTH, IMAGEWIDTH, ImageFileDirectory_v2
 
-    if not isinstance(error, UnidentifiedImageError):
+    if not isinstance(error, UnidentifiedImageError) and "unknown pixel mode" not in str(error):
         return None
     size = file.seek(0, os.SEEK_END)
     file.seek(0)

@@ -28,6 +28,12 @@ class _Damage(Exception):
     """Says what is wrong with one stream."""
 
 
+def find_page_contents(pdf: pikepdf.Pdf) -> None:
+    """qpdf parses an object when it is first asked for, and only then warns that it is gone. No data is read."""
+    for page in pdf.pages:
+        _listed(page.obj.get("/Contents"))
+
+
 class StreamCheck:
     """Inflates every Flate stream and looks for holes; when `deep`, also decodes JPEG, LZW and run-length data."""
 
@@ -42,7 +48,7 @@ class StreamCheck:
                 try:
                     self._check(item)
                 except (_Damage, pikepdf.PdfError, pikepdf.DataDecodingError, zlib.error) as error:
-                    reraise_out_of_memory(error)
+                    reraise_out_of_memory(str(error).replace(self._pdf.filename, ""))
                     problem = error if isinstance(error, _Damage) else "cannot be decoded"
                     raise Fault("pdf-malformed", f"is damaged: stream {item.objgen[0]} {problem}") from None
 

@@ -7,14 +7,17 @@ import io
 import logging
 import os
 import re
-from contextlib import nullcontext
+from contextlib import ExitStack
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from prespawn import Finding, Inspection
 
 from ..faults import Fault, cause, reraise_out_of_memory
 from .layout import check_end, has_hole, header_offset
+
+if TYPE_CHECKING:
+    from pikepdf import Pdf
 
 # Most of qpdf's warnings are about good files. These say that content is gone.
 _LOSSES = {
@@ -55,37 +58,35 @@ def _parse(path: Path, file: BinaryIO, deep: bool) -> tuple[int, bool]:
     """The number of pages, and whether the file is encrypted."""
     import pikepdf
 
-    from .streams import StreamCheck
-
     pikepdf.settings.set_qpdf_limits(flate_max_memory=_OBJECT_STREAM_BYTES)
-    try:
+    with ExitStack() as stack:
         # By name is three times as fast, but pikepdf takes no name that is not UTF-8.
-        with (
-            nullcontext(path) if str(path).isprintable() else open(os.open(path, os.O_RDONLY), "rb") as source,
-            pikepdf.open(source, inherit_page_attributes=False) as pdf,
-        ):
+        source = path if str(path).isprintable() else stack.enter_context(open(os.open(path, os.O_RDONLY), "rb"))
+        try:
+            pdf = stack.enter_context(pikepdf.open(source, inherit_page_attributes=False))
             pages = len(pdf.pages)
-            warnings = _nameless("\n".join(pdf.get_warnings()), path)
-            _refuse(warnings, _LOSSES)
-            is_suspect = _REBUILT in warnings or has_hole(file)
-            if deep or is_suspect:
-                StreamCheck(pdf, file, deep).run()
-                warnings += _nameless("\n".join(pdf.get_warnings()), path)
-                _refuse(warnings, _LOSSES | _FURTHER_LOSSES if is_suspect else _LOSSES)
-            return pages, pdf.is_encrypted
-    except (Fault, MemoryError):
-        raise
-    except pikepdf.PasswordError:
-        fix = "qpdf --decrypt --password=... {path} unlocked.pdf"
-        raise Fault("pdf-encrypted", "needs a password", fix) from None
-    except Exception as error:  # PdfError mostly, but also ValueError and RuntimeError
-        complaint = _nameless(str(error), path)
-        reraise_out_of_memory(complaint)
-        if "unsupported encryption" in complaint:
-            raise Fault("pdf-encrypted", "is locked with a certificate or DRM", "ask for an unlocked copy") from None
-        if opinion := _second_opinion(file):
-            return opinion
-        raise Fault("pdf-malformed", f"cannot be read as a PDF: {cause(complaint)}") from None
+        except pikepdf.PasswordError:
+            fix = "qpdf --decrypt --password=... {path} unlocked.pdf"
+            raise Fault("pdf-encrypted", "needs a password", fix) from None
+        except MemoryError:
+            raise
+        except Exception as error:  # PdfError mostly, but also ValueError and RuntimeError
+            return _appeal(file, cause(_nameless(str(error), path)))
+        _look_for_losses(pdf, path, file, deep)
+        return pages, pdf.is_encrypted
+
+
+def _look_for_losses(pdf: "Pdf", path: Path, file: BinaryIO, deep: bool) -> None:
+    from .streams import StreamCheck, find_page_contents
+
+    find_page_contents(pdf)
+    warnings = _nameless("\n".join(pdf.get_warnings()), path)
+    _refuse(warnings, _LOSSES)
+    is_suspect = _REBUILT in warnings or has_hole(file)
+    if deep or is_suspect:
+        StreamCheck(pdf, file, deep).run()
+        warnings += _nameless("\n".join(pdf.get_warnings()), path)
+        _refuse(warnings, _LOSSES | _FURTHER_LOSSES if is_suspect else _LOSSES)
 
 
 def _refuse(warnings: str, losses: dict[str, str]) -> None:
@@ -95,19 +96,21 @@ def _refuse(warnings: str, losses: dict[str, str]) -> None:
             raise Fault("pdf-malformed", f"is damaged: {loss}")
 
 
-def _second_opinion(file: BinaryIO) -> tuple[int, bool] | None:
+def _appeal(file: BinaryIO, complaint: str) -> tuple[int, bool]:
     """qpdf refuses a few files that every viewer shows. pypdf in strict mode takes those, and no damaged ones."""
-    if has_hole(file):  # pypdf reads no streams, so it cannot vouch for this one
-        return None
-    import pypdf
+    if "unsupported encryption" in complaint:
+        raise Fault("pdf-encrypted", "is locked with a certificate or DRM", "ask for an unlocked copy")
+    if not has_hole(file):  # pypdf reads no streams, so it could not vouch for such a file
+        import pypdf
 
-    try:
         start = file.seek(header_offset(file))
-        reader = pypdf.PdfReader(io.BytesIO(file.read()) if start else file, strict=True)
-        return (len(reader.pages), reader.is_encrypted) if reader.pages else None
-    except Exception as error:
-        reraise_out_of_memory(error)
-        return None
+        try:
+            reader = pypdf.PdfReader(io.BytesIO(file.read()) if start else file, strict=True)
+            if reader.pages:
+                return len(reader.pages), reader.is_encrypted
+        except Exception as error:
+            reraise_out_of_memory(error)
+    raise Fault("pdf-malformed", f"cannot be read as a PDF: {complaint}")
 
 
 def _nameless(said: str, path: Path) -> str:

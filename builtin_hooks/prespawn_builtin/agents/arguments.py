@@ -71,17 +71,25 @@ def _parse(grammar: Grammar, words: Sequence[str]) -> Iterator[Argument]:
             continue
         spelling, joined, value = word.partition("=")
         option, field = grammar.look_up(spelling)
-        if not word.startswith("--") and len(spelling) > 2:  # -mMODEL, or flags in a row: -pc
-            option, field = grammar.look_up(word[:2])
-            if field == "flags":
-                yield from _parse(grammar, [f"-{letter}" for letter in word[1:]])
-                continue
-            joined, value = "=", word[2:]
-        if joined:
+        if not word.startswith("--") and len(spelling) > 2:
+            yield from _parse_cluster(grammar, word)
+        elif joined:
             yield Argument(option, (value,), (word,))
-            continue
-        position = _end_of_values(field, words, position)
-        yield Argument(option, tuple(words[start + 1 : position]), tuple(words[start:position]))
+        else:
+            position = _end_of_values(field, words, position)
+            yield Argument(option, tuple(words[start + 1 : position]), tuple(words[start:position]))
+
+
+def _parse_cluster(grammar: Grammar, word: str) -> Iterator[Argument]:
+    """`-mMODEL`, or flags in a row: `-pc`. One that holds an unknown letter is passed on whole."""
+    option, field = grammar.look_up(word[:2])
+    flags = [f"-{letter}" for letter in word[1:]]
+    if field != "flags":
+        yield Argument(option, (word[2:],), (word,))
+    elif all(grammar.look_up(flag)[0] != flag for flag in flags):
+        yield from _parse(grammar, flags)
+    else:
+        yield Argument(word, (), (word,))
 
 
 def _end_of_values(field: str, words: Sequence[str], position: int) -> int:

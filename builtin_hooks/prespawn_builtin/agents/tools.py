@@ -127,3 +127,9 @@ def looks_failed(output: str) -> bool:
         r"|(command not found|No such file or directory|Permission denied)$"
     )
     return bool(re.search(endings, last_line))
+
+
+def looks_refused(output: str) -> bool:
+    """Whether a call that no hook reported as done was turned down, rather than being of a tool that has no hooks."""
+    signs = r"error|fail|unable|invalid|denied|rejected|blocked|aborted|interrupted|permission|not found|doesn't want"
+    return bool(re.search(signs, output[:200], re.IGNORECASE))

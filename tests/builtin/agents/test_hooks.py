@@ -127,9 +127,10 @@ def test_a_round_is_reported_once_whichever_source_is_ahead(stream_first):
     assert len(only(Round, hear(ADAPTERS["claude"](), *(stream + hooks if stream_first else hooks + stream)))) == 2
 
 
-def test_a_call_that_claude_refused_by_itself_is_a_failure():
-    refused = {"tool_name": "Edit", "tool_input": {}, "tool_use_id": "a", "tool_response": "String not found"}
-    assert outcomes(hear(ADAPTERS["claude"](), hook("PostToolBatch", tool_calls=[refused]))) == [("Edit", True)]
+@pytest.mark.parametrize(("output", "failed"), [("<tool_use_error>No such text", True), ("Updated", False)])
+def test_a_call_that_only_claudes_batch_reports_is_judged_by_its_output(output, failed):
+    made = {"tool_name": "Edit", "tool_input": {}, "tool_use_id": "a", "tool_response": output}
+    assert outcomes(hear(ADAPTERS["claude"](), hook("PostToolBatch", tool_calls=[made]))) == [("Edit", failed)]
 
 
 def test_a_call_that_the_user_interrupted_says_so():

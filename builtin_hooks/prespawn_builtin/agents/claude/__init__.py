@@ -9,7 +9,7 @@ from prespawn import Finished, Limits, Spent, ToolCall, ToolResult
 from ..client import Client
 from ..fields import Json, amount, prose, table, tables, text
 from ..hooked import actor_of, attached, output_of
-from ..tools import describe
+from ..tools import describe, looks_refused
 from .errors import Errors
 
 if TYPE_CHECKING:
@@ -85,7 +85,8 @@ class Claude(Client):
         for made in calls:
             call = self.hook_call({**payload, **made, "tool_input": table(made, "tool_input")})
             if call.id not in self._settled:
-                yield _result(call, output_of(made.get("tool_response")), failed=True)
+                output = output_of(made.get("tool_response"))
+                yield _result(call, output, failed=looks_refused(output))
             self._settled.discard(call.id)
         self.turns.end("hooks", actor)
 

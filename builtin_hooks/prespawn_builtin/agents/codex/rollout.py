@@ -8,6 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from ..fields import Json, prose, table, text
+from ..tools import looks_refused
 
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d+)$", re.MULTILINE)
 
@@ -59,5 +60,4 @@ def _ending_of_output(payload: Json) -> Ending:
     header, _, output = whole.partition("Output:\n")
     if code := _EXIT_CODE.search(header):
         return Ending(call_id, output, code[1] != "0", ends_turn=True)
-    # A call that succeeds is settled by its PostToolUse before this is written. One that Codex refuses gets no hook.
-    return Ending(call_id, whole, None if "Process running" in header else True, ends_turn=True)
+    return Ending(call_id, whole, None if "Process running" in header else looks_refused(whole), ends_turn=True)

@@ -9,8 +9,9 @@ from prespawn import ApiError, Finished, ToolCall, ToolResult
 
 from ..client import Client
 from ..fields import Json, http_status, prose, table, text
-from ..hooked import attached
+from ..hooked import actor_of, attached
 from ..tools import describe, looks_failed
+from .delegations import DELEGATING_TOOL, Delegations
 
 if TYPE_CHECKING:
     from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -47,9 +48,7 @@ class Gemini(Client):
     def __init__(self, addendum: str = "") -> None:
         super().__init__(addendum)
         self._home: MirroredHome | None = None
-        self._delegations = 0  # so far
-        self._open_delegations = 0
-        self._delegate_speaks = False
+        self._delegations = Delegations()
 
     def invocation(self, launch: Launch) -> Invocation:
         from .invocation import GeminiInvocation
@@ -68,18 +67,14 @@ class Gemini(Client):
             self._home.dissolve()
 
     def read_hook(self, payload: Json) -> Iterable[Event]:
-        # Events name no sub-agent. Once the model is asked while a delegation is open, all until its end is one's.
-        if self._open_delegations and self.event_name(payload) == "BeforeModel":
-            self._delegate_speaks = True
-        if self._delegate_speaks and payload.get("tool_name") != "invoke_agent":
-            payload = {**payload, "agent_id": f"sub-agent-{self._delegations}"}
-        return super().read_hook(payload)
+        actor = self._delegations.actor(self.event_name(payload), text(payload.get("tool_name")))
+        return super().read_hook({**payload, "agent_id": actor})
 
     def read_event(self, event: str, payload: Json) -> Iterator[Event]:
         yield from super().read_event(event, payload)
         if event == "BeforeModel":
-            self.turns.end("hooks", payload.get("agent_id"))
-            if not self._delegate_speaks:
+            self.turns.end("hooks", actor_of(payload))
+            if not actor_of(payload):
                 self.reported_model = text(table(payload, "llm_request").get("model")) or self.reported_model
         elif event == "AfterTool":
             yield _hook_result(self.hook_call(payload), table(payload, "tool_response"))
@@ -89,11 +84,9 @@ class Gemini(Client):
             yield from attached(inlined_by_gemini(text(payload.get("prompt"))), payload)
 
     def answer_hook(self, payload: Json, denial: str | None) -> Json | None:
-        if payload.get("tool_name") == "invoke_agent" and denial is None:
-            begins = self.event_name(payload) == self.before_tool
-            self._delegations += begins
-            self._open_delegations = max(0, self._open_delegations + (1 if begins else -1))
-            self._delegate_speaks &= self._open_delegations > 0
+        delegates = (self.event_name(payload), payload.get("tool_name")) == (self.before_tool, DELEGATING_TOOL)
+        if delegates and denial is None:
+            self._delegations.begin()
         return super().answer_hook(payload, denial)
 
     def refusal(self, event: str, reason: str) -> Json:
@@ -166,6 +159,6 @@ def _ending(record: Json) -> Iterator[Event]:
     kind = text(error.get("type"))
     out_of_rounds = kind == "FatalTurnLimitedError"
     if error and not out_of_rounds:
-        status = http_status(error.get("code"))
-        yield ApiError(message=text(error.get("message")), status=status, type=kind.removeprefix("Error") or None)
+        code = kind if kind not in ("", "Error") else None  # the name of a JavaScript class
+        yield ApiError(message=text(error.get("message")), status=http_status(error.get("code")), type=code)
     yield Finished(ok=not error and record.get("status") != "error", out_of_rounds=out_of_rounds)

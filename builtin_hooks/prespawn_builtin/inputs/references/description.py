@@ -115,7 +115,7 @@ class Description:
         return [path for paths in loose.values() for path in paths]
 
     def _is_too_general(self, folder: str) -> bool:
-        """ "/", ".", "~" and the project itself."""
+        """The project, the home folder, whatever holds either of them, and the system's folders."""
         inside = os.path.join(os.path.realpath(folder), "")
         places = (os.path.realpath(self._context.task.workdir), os.path.realpath(os.path.expanduser("~")))
         if any(f"{place}/".startswith(inside) for place in places):

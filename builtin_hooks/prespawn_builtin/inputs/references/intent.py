@@ -19,12 +19,14 @@ _OBJECT = r"""(?:
 # Between the cue and the name.
 _FILLER = r"""(?:\s+(?:an?|the|new|one|single|final|empty|output|file|image|pdf|called|named|at))*
     [\s:=]* [`"'\u201c*]* $"""
+# Where a word begins that is neither negated nor a noun.
+_VERB = r"\b(?<!not\ )(?<!n't\ )(?<!never\ )(?<!the\ )"
 
 _OUTPUT = re.compile(
     rf"""(?ix) (?:
-      (?<!\bto\ )(?<!\bthat\ ) \b(?: (?:re-?)?(?:create|generate|build) | overwrite | produce | write | save )
+      (?<!\bto\ )(?<!\bthat\ ) {_VERB}(?: (?:re-?)?(?:create|generate) | re-?build | overwrite | produce )
     | \b(?:task|goal|job)\ is\ to\ (?:create|generate|produce|write)
-    | \b(?: save | export | store | render | rename | be\ (?:saved|written|exported|stored) )\b
+    | {_VERB}(?: save | export | store | render | rename | be\ (?:saved|written|exported|stored) )\b
       {_OBJECT} \s(?:as|to|into)
     | \b(?:create|generate|produce|write|make)\ \w+ (?:(?!\ (?:the|this|my)\ )[\w ,-]){{0,60}} \ (?:called|named)
     | \b(?:name|call)\ (?:it|the\ (?:result|output))
@@ -34,13 +36,17 @@ _OUTPUT = re.compile(
 _UNSURE = re.compile(
     rf"""(?ix) (?:
       \b(?:write|output|convert|merge|combine|compile|copy|move|turn|plot|print|download)\b {_OBJECT} \s(?:to|into)
-    | \b(?: creates? | (?:re-?)?generates? | (?:re-?)?build | produces? | writes | delete | rm | outputs? )
+    | \b(?:summari[sz]e|translate|extract|split)\b {_OBJECT} \sinto
+    | {_VERB}(?: creates? | (?:re-?)?generates? | (?:re-?)?build(?!:) | produces? | writes? | overwrite | delete | rm )
+    | (?:^|[\n.]\ *)outputs?
     | (?<=\w\ )>>?
     ){_FILLER}"""
 )
 _LIST = re.compile(r"""(?i)[`"'\u201d*]*(?:\s*,\s*|,?\s+(?:and|or|&)\s+)[`"'\u201c*]*""")
-# "Write report.pdf's summary" and "create chart.png alt text" are about the file.
-_ABOUT = re.compile(r"(?i)['\u2019]s\b| (?:summary|notes|captions?|thumbnails?|alt|description|translation)\b")
+# "Write report.pdf's summary", "create chart.png alt text" and "..., a.pdf is the source" are about the file.
+_ABOUT = re.compile(
+    r"(?i)['\u2019]s\b| (?:summary|notes|captions?|thumbnails?|alt|description|translation|out|is|has|contains)\b"
+)
 _PATTERN_TALK = re.compile(r"(?i)ignor|exclud|gitattributes|\blfs\b|support|pattern|glob")
 _CODE = re.compile(
     r"""(?x) ^\.\w+$  # "the .pdf format"
@@ -55,7 +61,8 @@ def intent_of(mention: Mention, start: int, previous: tuple[int, Intent]) -> Int
     text, (previous_end, previous_intent) = mention.text, previous
     if _ABOUT.match(text, mention.end):
         return "input"
-    if previous_end and _LIST.fullmatch(text, previous_end, start):
+    is_source = text.startswith((" to ", " into ", " as "), mention.end)  # "... to a.pdf and b.docx to b.pdf"
+    if previous_end and not is_source and _LIST.fullmatch(text, previous_end, start):
         return previous_intent
     # A cue lies after the name before, unless it ends in "to" or "as": "convert a.docx to a.pdf".
     reaches_back = re.search(r"(?i)\b(?:to|into|as)\b", text[max(previous_end, start - _CUE_CHARS) : start])

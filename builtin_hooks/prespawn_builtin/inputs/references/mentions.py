@@ -28,14 +28,14 @@ _REMOTE = re.compile(
 _START = re.compile(
     rf"""(?: (?<![\w\u0300-\u036f/\\.~%*$+&-])(?<!\\\ )  # not inside a word or a path
     | (?<=[{_UNSPACED}]) | (?<![/\\])(?=[{_UNSPACED}])
-    | (?<=\.\.\.) | (?<=\w--) | (?<=\\[nt]) | (?<=\*\*) | (?<=(?<!\S)[-+])
+    | (?<=\.\.\.) | (?<=\w--) | (?<=\\[nt]) | (?<=\*\*) | (?<=(?<!\S)[-+])  # after punctuation that a name could hold
     )(?=\S)""",
     re.VERBOSE,
 )
 _BREAK = re.compile(rf"[\s{_SEPARATORS}]")
 _FOLDER = re.compile(
     rf"""(?<![^\s{_SEPARATORS}]) (?P<path> [^\s/\\{_SEPARATORS}]*+ [/\\] [^\s{_SEPARATORS}]*+ )
-    | (?<!\w) [`"'\u201c] (?P<quoted> [\w.][^\n`"'\u201d]{{0,{_WORDS_CHARS}}}+ ) [`"'\u201d]
+    | (?<!\w) [`"'\u201c] (?= (?P<quoted> \w[^\n`"'\u201d]{{0,{_WORDS_CHARS}}}+ ) [`"'\u201d] )
     | (?<![\w./-]) (?P<before> [\w.-]++ ) (?=\ (?:folder|directory|dir)\b(?!\ (?:called|named)\b))
     | (?: \b(?:folder|directory|dir):?\ (?:called\ |named\ )? | (?<!\S)@ ) (?P<after> [\w.-]++ ) (?![/\\])""",
     re.VERBOSE,
@@ -44,7 +44,8 @@ _FOLDER = re.compile(
 _SENTENCE = re.compile(
     r"""(?ix) ^(?:please|read|open|see|use|check|review|summari[sz]e|describe|analy[sz]e|translate|extract|convert
     |compare|process|explain|look|load|parse|print|view|show|what|cat|python3?|node|run|pdf\w+|qpdf|file|ls|cp|mv)\s
-    | \s(?:in|at|from|file|attached|read|open|see)\s$ | [^\w\s,.'\u2019()&+\#-] | (?:^|\s)--?\w"""
+    | \s(?:in|at|from|file|attached|read|open|see)\s$ | (?-i:^(?:[a-z]+\s){2,}$)
+    | [^\w\s,.'\u2019()&+\#-] | (?:^|\s)--?\w"""
 )
 
 
@@ -96,7 +97,9 @@ def file_mentions(text: str, extensions: Iterable[str]) -> Iterator[Mention]:
     known = "|".join(re.escape(extension[1:]) for extension in sorted(extensions, key=len, reverse=True))
     ending = re.compile(
         rf"""\.(?: (?:{known}) | \{{ (?=[\w,]{{0,99}}\b(?:{known})\b) [\w,]{{1,99}} \}} )
-        (?! [a-z0-9] | [_.][a-z0-9] (?-i:(?<!\.[A-Z])|(?![a-z])) | \]\( )  # a.pdfx, a.pdf.bak, or a link's label""",
+        (?! _?[a-z0-9]  # a.pdfx
+          | \.(?-i:(?![A-Z][a-z]))[a-z0-9]  # a.pdf.bak, but not "a.pdf.Then"
+          | \]\( )  # a link's label""",
         re.VERBOSE | re.IGNORECASE,
     )
     floor = previous = 0
@@ -111,14 +114,21 @@ def folder_mentions(text: str) -> Iterator[Mention]:
     floor = 0
     for found in _FOLDER.finditer(text):
         start, end = found.span(found.lastgroup or 0)
-        name = re.sub(rf"(?<=[/\x21-\x7e])[{_UNSPACED}][^/]*$", "", text[start:end][:_PATH_CHARS])
-        for each in dict.fromkeys([text[start:end][:_PATH_CHARS], name]):
-            end = start + len(each.rstrip(".?)]"))
-            is_whole = found.lastgroup == "quoted"
-            word = start if is_whole else _word_start(text, start, end)
+        if found.lastgroup == "quoted":
+            yield Mention(text, start, start, end)
+            continue
+        for name in _trimmed(text[start:end][:_PATH_CHARS]):
+            end = start + len(name)
+            word = _word_start(text, start, end)
             if any(map(str.isalnum, text[word:end])):
-                yield Mention(text, start if is_whole else floor, word, end)
+                yield Mention(text, floor, word, end)
         floor = found.end()
+
+
+def _trimmed(word: str) -> Iterable[str]:
+    """Less the punctuation after it, and then also less any words of an unspaced script that run on from it."""
+    alone = re.sub(rf"(?<=[!-~])[{_UNSPACED}][^/]*$", "", word)
+    return dict.fromkeys(each.rstrip(".?)]") for each in (word, alone))
 
 
 def _word_start(text: str, floor: int, end: int) -> int:

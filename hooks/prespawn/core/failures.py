@@ -1,5 +1,6 @@
 """Why a run failed, and what to do next."""
 
+import re
 from pathlib import Path
 from typing import Literal
 
@@ -74,6 +75,9 @@ class Signature(Struct, frozen=True):
     statuses: tuple[int, ...] = ()  # when given, the error must have one of these
     next_action: NextAction | None = None
     hint: str | None = None
+
+    def __post_init__(self) -> None:
+        re.compile(self.pattern)  # so that a bad pattern is blamed on the plugin that wrote it
 
 
 class Outcome(Struct, frozen=True, kw_only=True):

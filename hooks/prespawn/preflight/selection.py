@@ -34,14 +34,21 @@ def _expand(path: str, is_wanted: Callable[[str], bool]) -> Iterator[str]:
     elif os.path.lexists(path):
         yield os.path.abspath(path)
     elif any(character in path for character in "*?["):
-        for match in glob.iglob(os.path.expanduser(path), recursive=True):
-            # Under `**` the glob walks the folders itself.
-            if os.path.isdir(match) and "**" not in path:
-                yield from files_below(os.path.abspath(match), is_wanted)
-            elif not os.path.isdir(match) and is_wanted(match):
-                yield os.path.abspath(match)
+        yield from _matching(os.path.expanduser(path), is_wanted)
     else:
         raise UsageError(f"{path}: no such file or folder")
+
+
+def _matching(pattern: str, is_wanted: Callable[[str], bool]) -> Iterator[str]:
+    """`**` is walked here, since `glob` would follow links round in circles and know nothing of `.gitignore`."""
+    head, recursive, tail = os.path.join(".", pattern).partition("/**")
+    below = patterns([recursive + tail]) if recursive else None
+    for match in map(os.path.abspath, glob.iglob(head)):
+        if os.path.isdir(match):
+            files = files_below(match, is_wanted)
+            yield from (file for file in files if below is None or below.match_file(file.removeprefix(match)))
+        elif below is None and is_wanted(match):
+            yield match
 
 
 def _matcher(globs: Sequence[str], *, default: bool) -> Callable[[str], bool]:

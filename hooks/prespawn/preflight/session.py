@@ -1,7 +1,7 @@
 """One task's plugins, caches and current model: the Context that hooks are given."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -35,7 +35,7 @@ class Session:
         self, task: Task, mode: Mode, options: Options, *, deep: bool = False, jobs: int | None = None
     ) -> None:
         self.task, self.mode = task, mode
-        self.model = Model()
+        self.find_model: Callable[[], Model] = Model
         self.agent: Agent | None = None
         self.state: dict[str, Any] = {}
         self.attempt_state: dict[str, Any] = {}
@@ -182,6 +182,11 @@ class Session:
                 raise UsageError(f'{origin}: unknown finding code "{code}"{hint}')
 
     # Models
+
+    @cached_property
+    def model(self) -> Model:
+        """Usually assigned. Otherwise it is found when first needed, which for most tool calls is never."""
+        return self.find_model()
 
     def resolve(self, candidate: Candidate) -> Model:
         model, faults = self.resolve_with_faults(candidate)

@@ -1,6 +1,7 @@
 """The gate under `run`: it decides each hook event with the plugins already loaded."""
 
 import json
+import time
 
 from msgspec.structs import replace
 
@@ -14,6 +15,8 @@ from prespawn.report.terminal import say
 from prespawn.runner.hook_event import read_event, reason_of
 from prespawn.runner.watch import Watch
 
+# The agent waits for this reply before its next request, which would be paid for and thrown away.
+_SECONDS_FOR_A_STOP_TO_LAND = 2
 _STOPPED = Deny("prespawn is ending this run, so no further call is allowed.")
 
 
@@ -39,6 +42,8 @@ class Gate:
             if calls and watch.stop and not denials:
                 denials = [_STOPPED]
             reply = agent.answer_hook(payload, reason_of(denials) or None)
+        if watch.stop and not calls:
+            time.sleep(_SECONDS_FOR_A_STOP_TO_LAND)
         return json.dumps(reply) if reply else ""
 
     def _enforce(self, call: ToolCall, denials: list[Deny]) -> list[Deny]:

@@ -33,7 +33,7 @@ def adopt_model(session: Session, agent: Agent) -> None:
     candidates = session.task.candidates or (Candidate(),)
     candidate = next((each for each in candidates if each.name == agent.reported_model), candidates[0])
     launch = Launch(command=(agent.name,), env=dict(os.environ), cwd=session.task.workdir)
-    session.model = session.resolve(as_meant_by(agent, launch, candidate))
+    session.find_model = lambda: session.resolve(as_meant_by(agent, launch, candidate))
 
 
 def _addendum(session: Session) -> str:

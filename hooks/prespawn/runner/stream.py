@@ -13,7 +13,7 @@ from prespawn.plugins.agent import Agent
 # fall in one string.
 MAX_LINE = 4 * 1024**2
 _KEPT_OF_EACH_END = 64 * 1024
-_RECORDS_TO_RECOGNISE = 10_000  # after that many, it is JSON that no adapter knows
+_BYTES_TO_RECOGNISE = 4 * 1024**2  # of lines; after that it is text, or JSON that no adapter knows
 
 _decode = msgspec.json.Decoder().decode
 
@@ -31,7 +31,7 @@ class StreamReader:
         self._markers: Collection[bytes] = {marker for adapter in adapters for marker in adapter.stream_markers}
         self._unfinished = bytearray()
         self._overlong = False
-        self._unclaimed = 0
+        self._searched = 0
         self.agent: Agent | None = None
 
     def feed(self, chunk: bytes) -> None:
@@ -45,6 +45,9 @@ class StreamReader:
             last = chunk.rfind(b"\n") + 1
             self._read_lines(chunk, first, last)
             self._unfinished += chunk[last:]
+            self._searched += last
+            if self.agent is None and self._searched > _BYTES_TO_RECOGNISE:
+                self._markers = ()
 
     def finish_line(self) -> None:
         line = bytes(self._unfinished) + b"\n"
@@ -72,8 +75,6 @@ class StreamReader:
         if self.agent is None:
             adapter = next((adapter for adapter in self._adapters if adapter.wrote(record)), None)
             if adapter is None:
-                self._unclaimed += 1
-                self._markers = self._markers if self._unclaimed < _RECORDS_TO_RECOGNISE else ()
                 return
             self.agent, self._markers = self._adopt(adapter), adapter.stream_markers
         self._emit(self.agent.read_stream(record))

@@ -1,0 +1,131 @@
+import json
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+from tests.project import FIXTURES
+from tests.scripting import calls, refused, run, seen, uses
+
+
+def plugin(project, hook, body, name="mine"):
+    source = f"import os, time\nfrom prespawn import *\n\n@hookimpl\ndef {hook}:\n{textwrap.indent(body, '    ')}\n"
+    project.write(f"{name}.py", source)
+
+
+def test_an_installed_package_is_found_by_its_entry_point(project, tmp_path_factory):
+    site = tmp_path_factory.mktemp("site")
+    offline = ["--no-index", "--no-build-isolation", "--no-deps", "--quiet"]
+    pip = [sys.executable, "-m", "pip", "install", *offline, "--target", site, FIXTURES / "examples" / "plugin"]
+    subprocess.run(pip, check=True)
+    project.write("sales.csv", "a;b\n1,5;2\n")
+    flags = ("--prompt", "Chart sales.csv", "--format", "json")
+    assert project.cli("check", *flags).codes == []
+    blocked = project.cli("check", *flags, env={"PYTHONPATH": str(site)})
+    assert (blocked.returncode, blocked.codes) == (3, ["csv-ragged"])
+    assert blocked.json["findings"][0]["fix"] == "export sales.csv again"
+    project.task("prespawn.yaml", plugins={"csv": {"delimiter": ";"}})
+    assert project.cli("scan", ".", env={"PYTHONPATH": str(site)}).returncode == 0
+
+
+def test_a_tasks_own_module_gets_its_options_and_may_print(project):
+    plugin(project, "prespawn_pre_spawn(options=None)", "print('hello')\nreturn Finding('mine', repr(options))")
+    done = project.check(plugins={"mine": {"max_mb": 5, "strict": True, "tag": "007"}})
+    assert (done.returncode, done.json["findings"][0]["message"]) == (3, "{'max_mb': 5, 'strict': True, 'tag': '007'}")
+
+
+def test_two_tasks_may_each_have_a_module_of_one_name(project):
+    for folder in "ab":
+        plugin(project, "prespawn_pre_spawn()", f"return Finding('from-{folder}', '')", f"{folder}/checks")
+        project.task(f"{folder}/task.yaml", plugins=["checks"])
+    lines = project.cli("check", "a/task.yaml", "b/task.yaml", "--format", "json").stdout.splitlines()
+    assert [json.loads(line)["findings"][0]["code"] for line in lines] == ["from-a", "from-b"]
+
+
+@pytest.mark.parametrize("body", ["raise ValueError('oops')", "raise SystemExit(0)", "return 17"])
+@pytest.mark.parametrize(
+    "hook", ["find_references", "inspect_file", "resolve_model", "judge_file", "make_sidecar", "addendum", "pre_spawn"]
+)
+def test_a_plugin_that_fails_is_named_and_blocks(project, hook, body):
+    plugin(project, f"prespawn_{hook}()", body)
+    project.add("good.pdf")
+    project.add("malformed.pdf")
+    done = project.check(attachments=["*.pdf"], plugins=["mine"], forbid_tool_on_extension=[".pdf"])
+    crashes = [finding for finding in done.json["findings"] if finding["code"] == "check-crashed"]
+    assert done.returncode == 3 and "pdf-malformed" in done.codes
+    assert crashes[0]["severity"] == "block" and f'"mine" crashed in prespawn_{hook}' in crashes[0]["message"]
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("import nothing_such", "ModuleNotFoundError"),
+        ("def f(:", "SyntaxError"),
+        ("x = 1", "implements no hook"),
+        ("def prespawn_pre_spawn(): ...", "without @hookimpl"),
+        ("@hookimpl\ndef prespawn_prespawn(): ...", 'did you mean "prespawn_pre_spawn"?'),
+        ("@hookimpl\ndef prespawn_pre_spawn(rapport): ...", "rapport"),
+        ("@hookimpl(wrapper=True)\ndef prespawn_pre_tool_use(): yield", "wrappers are not supported"),
+    ],
+)
+def test_a_plugin_that_would_do_nothing_is_refused(project, source, cause):
+    project.write("mine.py", f"from prespawn import hookimpl\n{source}")
+    done = project.check(plugins=["mine"])
+    assert done.returncode == 2 and 'task.yaml:2: plugin "mine"' in done.stderr and cause in done.stderr
+
+
+def test_scan_runs_none_of_the_repositorys_code(project):
+    for name in ("mine.py", "yaml.py", "pikepdf.py"):
+        project.write(name, "open('ran', 'w')")
+    project.write(".prespawn/hooks/pre-spawn", "#!/bin/sh\ntouch ran", executable=True)
+    project.task("prespawn.yaml", plugins=["mine"])
+    project.add("good.pdf")
+    assert project.scan(".").returncode == 0
+    assert not (project.root / "ran").exists()
+
+
+def test_a_crash_at_the_gate_denies(project):
+    plugin(project, "prespawn_pre_tool_use()", "raise ValueError('oops')")
+    done = run(project, [calls("Read", file_path="notes.txt")], plugins=["mine"])
+    assert '"deny"' in seen(project, "reply")[0]["reply"]
+    assert '"mine" crashed' in done.record["denials"][0]["reason"]
+
+
+def test_a_plugin_may_stop_a_run(project):
+    plugin(project, "prespawn_on_event(event)", "if isinstance(event, ToolCall): return Stop('too-nosy', event.tool)")
+    record = run(project, [uses("Glob", "1", pattern="*"), ("sleep", 100)], plugins=["mine"]).record
+    assert (record["failure_class"], record["evidence"], record["next_action"]) == ("too-nosy", "Glob", "review")
+
+
+@pytest.mark.parametrize(
+    ("hook", "body", "expected"),
+    [
+        ("prespawn_classify_failure()", "return Failure('mine', next_action='retry')", "mine"),
+        ("prespawn_error_signatures()", "return Signature('api-error-quota', 'slow down')", "api-error-quota"),
+        ("prespawn_classify_failure()", "1 / 0", "wrapper-internal"),
+        ("prespawn_on_event()", "1 / 0", "wrapper-internal"),
+    ],
+)
+def test_a_users_plugin_outranks_the_built_in_classifier(project, hook, body, expected):
+    plugin(project, hook, body)
+    assert run(project, refused(429, "slow down"), plugins=["mine"]).record["failure_class"] == expected
+
+
+def test_a_crash_after_the_run_is_reported_and_changes_nothing(project):
+    plugin(project, "prespawn_post_run(record)", "raise ValueError(record.status)")
+    done = run(project, plugins=["mine"])
+    assert done.returncode == 0 and '"mine" crashed in prespawn_post_run: ValueError: done' in done.stderr
+
+
+def test_importing_the_package_loads_nothing_heavy():
+    code = "import sys; from prespawn import Finding, hookimpl; print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"yaml", "sqlite3", "pikepdf", "PIL", "rich", "psutil"} & set(modules)
+
+
+def test_every_public_name_resolves():
+    import prespawn
+
+    assert sorted(" ".join(prespawn._EXPORTS.values()).split()) == sorted(prespawn.__all__)
+    assert all(getattr(prespawn, name) for name in prespawn.__all__)

@@ -9,7 +9,9 @@ const ask = (event) =>
   new Promise((resolve, reject) => {
     const relay = spawn(gate[0], gate.slice(1), { timeout: seconds * 1000 });
     const said = { stdout: "", stderr: "" };
-    for (const stream of Object.keys(said)) relay[stream].setEncoding("utf8").on("data", (text) => (said[stream] += text));
+    for (const stream of Object.keys(said)) {
+      relay[stream].setEncoding("utf8").on("data", (text) => (said[stream] += text));
+    }
     relay.on("error", reject);
     relay.on("close", (code) =>
       code === 0 ? resolve(said.stdout) : reject(new Error(said.stderr || "prespawn's gate did not answer")),
@@ -41,8 +43,9 @@ export const Prespawn = async ({ directory }) => {
     // Done here, on the merged settings, since a rule given as a setting would replace a user's plain "allow".
     config: async (config) => {
       const rules = (rule) => (typeof rule === "string" ? { "*": rule } : rule);
-      config.permission = { ...rules(config.permission) };
-      config.permission.external_directory = { ...rules(config.permission.external_directory), [`${sidecars}/*`]: "allow" };
+      const own = rules(config.permission) ?? {};
+      const outside = { ...rules(own.external_directory), [`${sidecars}/*`]: "allow" };
+      config.permission = { ...own, external_directory: outside };
     },
     "chat.params": async ({ sessionID, agent, model }) => {
       if (agent === "title") return; // asked on the side, of another model

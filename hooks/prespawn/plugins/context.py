@@ -20,11 +20,14 @@ class Context(Protocol):
 
     task: Task
     mode: Mode
-    model: Model  # the candidate being judged, then the one chosen; empty before that and in a scan with no model
     agent: Agent | None  # None when no command is known
     cache_dir: Path
     state: dict[str, Any]  # lasts for one check or run, through its retries; keep yours under your plugin's name
     attempt_state: dict[str, Any]  # the same, but emptied before each attempt
+
+    @property
+    def model(self) -> Model:
+        """The candidate being judged, then the one chosen. It is empty before that, and in a scan with no model."""
 
     @property
     def file_types(self) -> Sequence[FileType]:

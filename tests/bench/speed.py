@@ -1,0 +1,227 @@
+"""Measure prespawn beside what it competes with, in one run, and print a Markdown table.
+
+    python tests/bench/speed.py [--pdfs FOLDER] [--only NAME ...]
+
+Needs pdfinfo (poppler-utils). Without --pdfs it scans copies of the fixtures, which are far smaller than real PDFs.
+"""
+
+import argparse
+import json
+import os
+import platform
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+FILES = Path(__file__).parents[2] / "fixtures" / "files"
+PRESPAWN = str(Path(sys.executable).with_name("prespawn"))
+BARE_PYTHON = [sys.executable, "-c", "pass"]
+CPUS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+EVENT = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": "cat x.pdf | head"}}
+POLICY = {"model": "claude-sonnet-4-5", "forbid_tool_on_extension": [".pdf"], "loop_guard": {"threshold": 0}}
+
+# A process starts with its parent's high-water mark, so the parent that reads the mark must be a small one.
+PEAK = """
+import os, sys
+pid = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ)
+print(os.wait4(pid, 0)[2].ru_maxrss, file=sys.stderr)
+"""
+
+
+def seconds(command, stdin=b"", codes=(0,), before=None):
+    if before:
+        before()
+    start = time.perf_counter()
+    done = subprocess.run(command, input=stdin, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    took = time.perf_counter() - start
+    assert done.returncode in codes, done.stderr[-500:]
+    return took
+
+
+def side_by_side(rounds, *measures):
+    """Medians. The measures take turns, so that a busy moment falls on all of them."""
+    return [
+        statistics.median(times) for times in zip(*([each() for each in measures] for _ in range(rounds)), strict=True)
+    ]
+
+
+def peak_megabytes(*words):
+    """Of the largest single process."""
+    done = subprocess.run(
+        [sys.executable, "-S", "-c", PEAK, PRESPAWN, *words], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+    )
+    return int(done.stderr.split()[-1]) / (1e6 if sys.platform == "darwin" else 1e3)
+
+
+def empty_cache():
+    shutil.rmtree("cache", ignore_errors=True)
+
+
+def scan(arguments):
+    sources = sorted(arguments.pdfs.rglob("*.pdf")) if arguments.pdfs else [FILES / "good.pdf"] * 311
+    for copy in range(10):
+        Path(f"pdfs/{copy}").mkdir(parents=True)
+        for number, source in enumerate(sources):
+            Path(f"pdfs/{copy}/{number}.pdf").write_bytes(source.read_bytes() + f"\n%{copy}-{number}\n".encode())
+    time.sleep(3)  # a file that changed a moment ago is always hashed again
+    paths = list(Path("pdfs").rglob("*.pdf"))
+    names, size = "\n".join(map(str, paths)).encode(), sum(path.stat().st_size for path in paths)
+    pdfinfo, tenth, cold, cached, checkout = side_by_side(
+        3,
+        lambda: seconds(["xargs", f"-P{CPUS}", "-n1", "pdfinfo"], names, (0, 123)),
+        lambda: seconds([PRESPAWN, "scan", "pdfs/0"], codes=(0, 3), before=empty_cache),
+        lambda: seconds([PRESPAWN, "scan", "pdfs"], codes=(0, 3), before=empty_cache),
+        lambda: seconds([PRESPAWN, "scan", "pdfs"], codes=(0, 3)),
+        lambda: seconds([PRESPAWN, "scan", "pdfs"], codes=(0, 3), before=lambda: [path.touch() for path in paths]),
+    )
+    peer = f"`xargs -P{CPUS} -n1 pdfinfo`, {pdfinfo:.1f} s"
+    yield (
+        f"`scan`, cold, {len(paths):,} PDFs ({size / 1e6:,.0f} MB)",
+        f"{cold:.2f} s",
+        peer,
+        f"{pdfinfo / cold:.1f}x faster",
+    )
+    yield "the same, cached", f"{cached:.2f} s", "the same", f"{pdfinfo / cached:.0f}x faster"
+    yield (
+        "cached, every file touched, as by a fresh checkout",
+        f"{checkout:.2f} s",
+        "the same",
+        f"{pdfinfo / checkout:.0f}x faster",
+    )
+    yield (
+        "cold, ten times the files",
+        f"{cold:.2f} s",
+        f"a tenth of them, {tenth:.2f} s",
+        f"{cold / tenth:.1f}x the time",
+    )
+
+
+def time_the_gate():
+    """Runs as the agent, under `prespawn run`."""
+    gate = [os.environ["PRESPAWN_GATE"]]
+    print(
+        json.dumps(side_by_side(200, lambda: seconds(gate, json.dumps(EVENT).encode()), lambda: seconds(BARE_PYTHON)))
+    )
+
+
+def gate(_):
+    command = [PRESPAWN, "run", "task.yaml", "--", sys.executable, __file__, "--as-agent"]
+    ours, bare = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    yield against("a gate decision under `run`, whole process", ours, "`python -c pass`", bare)
+
+
+def hook(_):
+    command = [PRESPAWN, "hook", "claude", "--task", "task.yaml"]
+    harmless = {**EVENT, "tool_name": "Read", "tool_input": {"file_path": "notes.txt"}}
+    denying, passing, bare = side_by_side(
+        50,
+        lambda: seconds(command, json.dumps(EVENT).encode()),
+        lambda: seconds(command, json.dumps(harmless).encode()),
+        lambda: seconds(BARE_PYTHON),
+    )
+    yield against("`hook claude`, denying `cat x.pdf \\| head`", denying, "`python -c pass`", bare)
+    yield against("`hook claude`, passing a read", passing, "`python -c pass`", bare)
+
+
+def check(_):
+    command = [PRESPAWN, "check", "--prompt", "Read x.pdf", "--model", "claude-sonnet-4-5"]
+    cold, cached, peer = side_by_side(
+        20,
+        lambda: seconds(command, before=empty_cache),
+        lambda: seconds(command),
+        lambda: seconds([sys.executable, "-c", "import pikepdf"]),
+    )
+    yield against("`check` of one PDF, cold", cold, '`python -c "import pikepdf"`', peer)
+    yield against("the same, cached", cached, "the same", peer)
+
+
+def against(work, ours, peer, theirs):
+    return work, f"{ours * 1000:.0f} ms", f"{peer}, {theirs * 1000:.0f} ms", f"{ours / theirs:.1f}x the time"
+
+
+def claude_line(kind, block):
+    return json.dumps({"type": kind, "message": {"id": "msg", "content": [block]}, "session_id": "s"}) + "\n"
+
+
+def tool_round(number, size):
+    call = {"type": "tool_use", "id": f"t{number}", "name": "Read", "input": {"file_path": f"src/{number}.py"}}
+    result = {"type": "tool_result", "tool_use_id": f"t{number}", "content": "x = 1\n" * (size // 7)}
+    return claude_line("assistant", call) + claude_line("user", result)
+
+
+STREAMS = {
+    "plain text": lambda _: "compiling one more module of the project, all well so far\n",
+    "short prose events": lambda _: claude_line("assistant", {"type": "text", "text": "Thinking about it. " * 4}),
+    "tool calls with 4 KB results": lambda number: tool_round(number, 4000),
+    "tool calls with 100-byte results": lambda number: tool_round(number, 100),
+}
+
+
+def write_stream(line, megabytes):
+    block = "".join(map(line, range(1000)))
+    with open("stream", "w") as file:
+        file.write('{"type":"system","subtype":"init","session_id":"s"}\n' if block.startswith("{") else "")
+        file.writelines(block for _ in range(megabytes * 10**6 // len(block) + 1))
+
+
+def passthrough(_):
+    words = ("run", "--id", "stream", "--", "cat", "stream")
+    for name, line in STREAMS.items():
+        write_stream(line, 200)
+        (took,) = side_by_side(3, lambda: seconds([PRESPAWN, *words]))
+        yield (
+            f"200 MB through `run`: {name}",
+            f"{took:.2f} s",
+            "",
+            f"{200 / took:.0f} MB/s, {peak_megabytes(*words):.0f} MB resident",
+        )
+
+
+def memory(_):
+    import pikepdf
+
+    write_stream(STREAMS["tool calls with 4 KB results"], 1000)
+    words = ("classify", "--raw-stream", "stream", "--exit-code", "1")
+    yield (
+        "`classify` of a 1 GB stream",
+        f"{seconds([PRESPAWN, *words]):.1f} s",
+        "",
+        f"{peak_megabytes(*words):.0f} MB resident",
+    )
+    with pikepdf.open("x.pdf") as pdf:
+        pdf.Root.Padding = pdf.make_stream(os.urandom(200 * 10**6))
+        pdf.save("large.pdf")
+    words = ("scan", "--deep", "large.pdf")
+    took = seconds([PRESPAWN, *words], before=empty_cache)
+    empty_cache()
+    yield "`scan --deep` of a 200 MB PDF", f"{took:.1f} s", "", f"{peak_megabytes(*words):.0f} MB resident"
+
+
+def main():
+    benchmarks = {each.__name__: each for each in (scan, gate, hook, check, passthrough, memory)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--pdfs", type=lambda name: Path(name).resolve(), help="a folder of real PDFs")
+    parser.add_argument("--only", nargs="+", choices=benchmarks, default=list(benchmarks))
+    parser.add_argument("--as-agent", action="store_true", help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if arguments.as_agent:
+        time_the_gate()
+        return
+    print(f"{platform.system()} {platform.machine()}, {CPUS} CPUs, Python {platform.python_version()}\n")
+    print("| Work | prespawn | Beside | Result |\n|---|--:|---|---|")
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        os.environ.update(PRESPAWN_STATE_DIR=f"{scratch}/state", PRESPAWN_CACHE_DIR=f"{scratch}/cache")
+        shutil.copy(FILES / "good.pdf", "x.pdf")
+        Path("task.yaml").write_text(json.dumps(POLICY))
+        for name in arguments.only:
+            for row in benchmarks[name](arguments):
+                print(f"| {' | '.join(row)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

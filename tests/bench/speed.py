@@ -156,6 +156,7 @@ def tool_round(number, size):
 STREAMS = {
     "plain text": lambda _: "compiling one more module of the project, all well so far\n",
     "short prose events": lambda _: claude_line("assistant", {"type": "text", "text": "Thinking about it. " * 4}),
+    "tool calls with 32 KB results": lambda number: tool_round(number, 32_000),
     "tool calls with 4 KB results": lambda number: tool_round(number, 4000),
     "tool calls with 100-byte results": lambda number: tool_round(number, 100),
 }

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from prespawn import Context, Finding, InputFile
+from prespawn import Context, Finding, InputFile, Limits
 from prespawn_builtin.models.allowance import Allowance, size
 
 _BYTE_LIMITS = {"image": ("image_bytes", "request_bytes"), "pdf": ("pdf_bytes", "request_pdf_bytes", "request_bytes")}
@@ -18,7 +18,7 @@ def judge(file: InputFile, context: Context) -> Iterator[Finding]:
             yield from _too_many_bytes(file, Allowance(context, [file]), "file_bytes")
     elif file.kind == "image" and context.model.takes("image") is False:
         yield _no_images(file, context)
-    else:
+    elif context.model.input is not None or context.agent or context.task.limits != Limits():  # else none applies
         yield from _over_limits(file, context)
 
 

@@ -46,6 +46,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception as error:
         # To an agent, any exit code but 2 lets the call through.
         return _fail(_report_crash(error), Exit.USAGE if "hook" in words[:5] else Exit.INTERNAL)
+    if argv is None:
+        gc.freeze()  # the process is about to end, and its last collections would take a tenth of a hook's time
     return code
 
 

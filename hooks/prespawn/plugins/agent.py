@@ -43,6 +43,7 @@ class Agent:
     fallback: ClassVar[bool] = False  # answers PRESPAWN_GATE, and stands for any agent that no adapter recognises
     confirms_start: ClassVar[bool] = False  # it calls the gate before its first request to the model
     # A line of the stream is decoded only if it holds one of these, which is what keeps large streams cheap.
+    # Put the marker of the longest lines first.
     stream_markers: ClassVar[tuple[bytes, ...]] = ()
     resizes_images: ClassVar[bool] = False
     pages_pdfs: ClassVar[bool] = False

@@ -4,7 +4,7 @@ pluggy's own call would let one plugin's exception discard every other plugin's 
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar, cast
@@ -49,12 +49,20 @@ class Answers(NamedTuple, Generic[T]):
         return [crash.as_finding() for crash in self.crashes]
 
 
+class _Implementation(NamedTuple):
+    plugin: str
+    function: Callable[..., object]
+    parameters: tuple[str, ...]
+    options: dict[str, Any]
+
+
 class Plugins:
     """The plugins of one task. Pickled, it loads them again on the other side."""
 
     def __init__(self, task: Task | None = None, trusted: bool = True) -> None:
         self._task, self._trusted = task, trusted
         self._manager = load_plugins(task, trusted=trusted)
+        self._askable: dict[str, list[_Implementation]] = {}
 
     def __reduce__(self) -> tuple[type["Plugins"], tuple[Task | None, bool]]:
         return Plugins, (self._task, self._trusted)
@@ -65,15 +73,17 @@ class Plugins:
 
     def ask(self, hook: str, expected: type[T] | tuple[type[T], ...], /, **arguments: object) -> Answers[T]:
         """Every plugin's values, in order of precedence. A value of the wrong type counts as a crash."""
-        answers: Answers[T] = Answers([], [])
-        for impl in self._implementations(hook):
-            arguments["options"] = self._options(impl)
-            wanted = (name for name in (*impl.argnames, *impl.kwargnames) if name in arguments)
+        values: list[T] = []
+        crashes = []
+        for plugin, function, parameters, options in self._implementations(hook):
+            arguments["options"] = options
             try:
-                answers.values.extend(_values(impl.function(**{name: arguments[name] for name in wanted}), expected))
+                answer = function(**{name: arguments[name] for name in parameters if name in arguments})
+                if answer is not None:
+                    values += _values(answer, expected)
             except (Exception, SystemExit) as error:
-                answers.crashes.append(Crash(impl.plugin_name, hook, f"{type(error).__name__}: {error}"[:500]))
-        return answers
+                crashes.append(Crash(plugin, hook, f"{type(error).__name__}: {error}"[:500]))
+        return Answers(values, crashes)
 
     def declared(self, hook: str, expected: type[T]) -> list[T]:
         """The answers to a hook that nothing can go on without."""
@@ -96,22 +106,26 @@ class Plugins:
 
         digest = sha256(repr([os.path.basename(folder) for folder in distributions()]).encode())
         for impl in self._implementations(hook):
-            digest.update(repr((impl.plugin_name, self._options(impl))).encode())
+            digest.update(repr((impl.plugin, impl.options)).encode())
             for source in _sources(impl):
                 digest.update(source.read_bytes())
         return digest.hexdigest()[:16]
 
-    def _implementations(self, hook: str) -> list[pluggy.HookImpl]:
-        caller: pluggy.HookCaller = getattr(self._manager.hook, hook)
-        return caller.get_hookimpls()[::-1]
-
-    def _options(self, impl: pluggy.HookImpl) -> dict[str, Any]:
-        return self._task.plugins.get(impl.plugin_name, {}) if self._task else {}
+    def _implementations(self, hook: str) -> list[_Implementation]:
+        """Worked out once, since some hooks are asked for every file or event."""
+        if hook not in self._askable:
+            options = self._task.plugins if self._task else {}
+            caller: pluggy.HookCaller = getattr(self._manager.hook, hook)
+            self._askable[hook] = [
+                _Implementation(
+                    impl.plugin_name, impl.function, impl.argnames + impl.kwargnames, options.get(impl.plugin_name, {})
+                )
+                for impl in reversed(caller.get_hookimpls())
+            ]
+        return self._askable[hook]
 
 
 def _values(answer: Any, expected: type[T] | tuple[type[T], ...]) -> Iterator[T]:
-    if answer is None:
-        return
     several = not isinstance(answer, str | dict) and hasattr(answer, "__iter__")
     for value in answer if several else [answer]:
         if not isinstance(value, expected):
@@ -120,7 +134,7 @@ def _values(answer: Any, expected: type[T] | tuple[type[T], ...]) -> Iterator[T]
         yield value
 
 
-def _sources(impl: pluggy.HookImpl) -> list[Path]:
+def _sources(impl: _Implementation) -> list[Path]:
     """The plugin's file, or its whole package: one under development changes with no new version."""
     path = Path(getattr(impl.function, "__globals__", {}).get("__file__", ""))
     if not path.is_file():

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from prespawn.core.codec import from_json, to_json
@@ -44,9 +43,9 @@ class Examiner:
             from prespawn.preflight.pool import ask_workers, usable_cpus
             from prespawn.preflight.worker import Brief
 
-            brief = Brief(self._plugins, self._hook, self._expected, self._task.check_seconds, self._task.check_memory)
-            jobs = ((path, {"path": Path(path), **arguments}) for path in chain([first], waiting))
-            yield from ask_workers(brief, jobs, self._jobs or usable_cpus())
+            caps = (self._task.check_seconds, self._task.check_memory)
+            brief = Brief(self._plugins, self._hook, self._expected, arguments, *caps)
+            yield from ask_workers(brief, chain([first], waiting), self._jobs or usable_cpus())
 
 
 class Inspector:

@@ -10,134 +10,151 @@ import signal
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from prespawn.core.findings import Finding
 from prespawn.plugins.calling import Answers
-from prespawn.preflight.worker import Brief, send, serve
+from prespawn.preflight.worker import HEADER_BYTES, Brief, send, serve
 
-Job = TypeVar("Job")
+Verdict = tuple[str, Answers[Any] | Finding]
 
 _STARTUP_SECONDS = 120  # generous: fifty wrappers may be starting on two cores
+# Most files take a millisecond, so a worker that waited for each would idle for a third of its time. After a slow file
+# it is given one at a time, so that slow files are shared out. Eight of the longest paths still fit in a pipe.
+_FILES_AHEAD = 8
+_SLOW_SECONDS = 0.05
 
 
-def ask_workers(
-    brief: Brief, jobs: Iterable[tuple[Job, dict[str, Any]]], size: int
-) -> Iterator[tuple[Job, Answers[Any] | Finding]]:
-    """Yield each job with the plugins' answers to its arguments, or with why there are none, as they come."""
-    waiting = iter(jobs)
-    workers: list[_Worker[Job]] = []
+def ask_workers(brief: Brief, paths: Iterable[str], size: int) -> Iterator[Verdict]:
+    """Yield each path with the plugins' answers, or with why there are none, as they come."""
+    waiting = iter(paths)
+    orphans: list[str] = []  # were in line behind a file that ended its worker
+    workers: list[_Worker] = []
     try:
-        upcoming = next(waiting, None)
-        while upcoming or any(worker.busy for worker in workers):
-            workers = [worker for worker in workers if worker.alive]
-            idle = next((worker for worker in workers if not worker.busy), None)
-            if upcoming and (idle or len(workers) < size):
-                if idle is None:
-                    workers.append(idle := _Worker(brief))
-                idle.give(*upcoming)
-                upcoming = next(waiting, None)  # prepared while the workers are busy
+        path = next(waiting, None)
+        while path or any(worker.line for worker in workers):
+            idlest = min(workers, key=lambda worker: len(worker.line), default=None)
+            if path and len(workers) < size and (idlest is None or idlest.line):
+                workers.append(_Worker(brief))
+            elif path and (taker := next((each for each in (idlest, *workers) if each and each.has_room), None)):
+                taker.give(path)
+                path = None
             else:
-                yield from _collect([worker for worker in workers if worker.busy])
+                yield from _collect([worker for worker in workers if worker.line])
+                orphans += (orphan for worker in workers if not worker.alive for orphan in worker.line)
+                workers = [worker for worker in workers if worker.alive]
+            path = path or (orphans.pop() if orphans else next(waiting, None))  # prepared while the workers are busy
     finally:
         for worker in workers:
             worker.end()
 
 
-def _collect(busy: list["_Worker[Job]"]) -> Iterator[tuple[Job, Answers[Any] | Finding]]:
+def _collect(busy: list["_Worker"]) -> Iterator[Verdict]:
     poll = select.poll()
     for worker in busy:
         poll.register(worker.answers, select.POLLIN)
     wait = min(worker.deadline for worker in busy) - time.monotonic()
     readable = dict(poll.poll(min(max(wait, 0), 60) * 1000))
+    now = time.monotonic()
     for worker in busy:
-        if worker.answers.fileno() in readable:
-            if (answer := worker.receive()) is not None:
-                yield worker.job, answer
-        elif time.monotonic() > worker.deadline:
+        if worker.answers in readable:
+            yield from worker.receive()
+        elif now > worker.deadline:
             worker.end()
             message = f"checking it took more than {worker.brief.seconds:g} s"
-            yield worker.job, Finding("check-timeout", message, "raise limits.check_seconds, or replace the file")
+            fix = "raise limits.check_seconds, or replace the file"
+            yield worker.line.popleft(), Finding("check-timeout", message, fix)
 
 
-class _Worker(Generic[Job]):
-    job: Job
+class _Worker:
+    """It answers in order, so the file at the head of its `line` is the one to blame for a hang or a crash."""
 
     def __init__(self, brief: Brief) -> None:
-        jobs_in, jobs_out = os.pipe()
-        answers_in, answers_out = os.pipe()
+        paths_in, paths_out = os.pipe()
+        self.answers, answers_out = os.pipe()
         self.brief = brief
-        self.alive, self.busy, self._ready = True, False, False
-        self.deadline = time.monotonic() + _STARTUP_SECONDS
+        self.line: deque[str] = deque()
+        self.alive, self._ready, self._quick = True, False, False
+        self._began = time.monotonic()
+        self._unread = bytearray()
         # Forking saves a second start of Python, but is safe only where no other thread can be holding a lock.
         forked = sys.platform == "linux" and threading.active_count() == 1
-        self._pid = _fork(jobs_in, answers_out, brief) if forked else _spawn(jobs_in, answers_out)
-        os.close(jobs_in)
+        self._pid = _fork(paths_in, answers_out, brief) if forked else _spawn(paths_in, answers_out)
+        os.close(paths_in)
         os.close(answers_out)
-        self._jobs, self.answers = os.fdopen(jobs_out, "wb"), os.fdopen(answers_in, "rb")
+        self._paths = os.fdopen(paths_out, "wb")
         if not forked:
             self._send(brief)
 
-    def give(self, job: Job, arguments: dict[str, Any]) -> None:
-        self.job, self._arguments, self.busy = job, arguments, True
-        if self._ready:
-            self._begin()
+    @property
+    def has_room(self) -> bool:
+        return len(self.line) < (_FILES_AHEAD if self._quick else 1)
 
-    def receive(self) -> Answers[Any] | Finding | None:
-        """None when all that the worker had to say is that it is ready."""
-        try:
-            answers: Answers[Any] | None = pickle.load(self.answers)
-        except (EOFError, pickle.UnpicklingError):
-            status = self.end()
-            cause = f"was killed by {signal.Signals(-status).name}" if -32 < status < 0 else f"exited with {status}"
-            fix = "replace the file; if it is only large, raise limits.check_memory"
-            return Finding("check-crashed", f"the process that was checking it {cause}", fix)
-        if self._ready:
-            self.busy = False
-        else:
-            self._ready = True
-            self._begin()
-        return answers
+    @property
+    def deadline(self) -> float:
+        return self._began + (self.brief.seconds if self._ready else _STARTUP_SECONDS)
+
+    def give(self, path: str) -> None:
+        if not self.line:
+            self._began = time.monotonic()
+        self.line.append(path)
+        self._send(path)
+
+    def receive(self) -> Iterator[Verdict]:
+        """Call it only when `answers` can be read."""
+        if not (data := os.read(self.answers, 64 * 1024)):
+            yield self.line.popleft(), _crash(self.end())
+        self._unread += data
+        while len(self._unread) >= (end := HEADER_BYTES + int.from_bytes(self._unread[:HEADER_BYTES])):
+            answers = pickle.loads(self._unread[HEADER_BYTES:end])
+            del self._unread[:end]
+            self._quick = self._ready and time.monotonic() - self._began < _SLOW_SECONDS
+            self._ready, self._began = True, time.monotonic()
+            if answers is not None:  # else all that it said is that it is ready
+                yield self.line.popleft(), answers
 
     def end(self) -> int:
         """Returns the exit code, negative for a signal."""
         if not self.alive:
             return 0
-        self.alive = self.busy = False
-        for pipe in (self._jobs, self.answers):
-            with suppress(OSError):
-                pipe.close()
+        self.alive = False
+        os.close(self.answers)
+        with suppress(OSError):
+            self._paths.close()
         with suppress(ProcessLookupError, ChildProcessError):  # a parent that ignores SIGCHLD has nothing to wait for
             os.kill(self._pid, signal.SIGKILL)
             return os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
         return 0
 
-    def _begin(self) -> None:
-        self.deadline = time.monotonic() + self.brief.seconds
-        self._send(self._arguments)
-
     def _send(self, value: object) -> None:
         with suppress(BrokenPipeError):  # `receive` will find it dead
-            send(self._jobs, value)
+            send(self._paths, value)
 
 
-def _fork(jobs: int, answers: int, brief: Brief) -> int:
+def _crash(status: int) -> Finding:
+    cause = f"was killed by {signal.Signals(-status).name}" if -32 < status < 0 else f"exited with {status}"
+    fix = "replace the file; if it is only large, raise limits.check_memory"
+    return Finding("check-crashed", f"the process that was checking it {cause}", fix)
+
+
+def _fork(paths: int, answers: int, brief: Brief) -> int:
     parent = os.getpid()
     if pid := os.fork():
         return pid
     try:
-        serve(jobs, answers, parent, brief)
+        serve(paths, answers, parent, brief)
     finally:
         os._exit(1)
 
 
-def _spawn(jobs: int, answers: int) -> int:
-    first = max(jobs, answers) + 1  # copies above both, so that making one cannot close the other
+def _spawn(paths: int, answers: int) -> int:
+    first = max(paths, answers) + 1  # copies above both, so that making one cannot close the other
     call = f"serve({first}, {first + 1}, {os.getpid()})"
     code = f"import sys; sys.path[:] = {list(map(str, sys.path))!a}; from {serve.__module__} import serve; {call}"
-    copies = [(os.POSIX_SPAWN_DUP2, jobs, first), (os.POSIX_SPAWN_DUP2, answers, first + 1)]
+    copies = [(os.POSIX_SPAWN_DUP2, paths, first), (os.POSIX_SPAWN_DUP2, answers, first + 1)]
     return os.posix_spawn(sys.executable, [sys.executable, "-c", code], os.environ, file_actions=copies)
 
 

@@ -7,10 +7,12 @@ import resource
 import signal
 import sys
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from prespawn.plugins.calling import Plugins
 
+HEADER_BYTES = 8  # before each message, with its length
 _PR_SET_PDEATHSIG = 1
 
 
@@ -20,28 +22,35 @@ class Brief(NamedTuple):
     plugins: Plugins
     hook: str
     expected: type[Any]
+    arguments: dict[str, object]  # besides the path
     seconds: float
     memory: int
 
 
 def send(pipe: BinaryIO, value: object) -> None:
-    pipe.write(pickle.dumps(value))
+    data = pickle.dumps(value)
+    pipe.write(len(data).to_bytes(HEADER_BYTES) + data)
     pipe.flush()
 
 
-def serve(jobs: int, answers: int, parent: int, brief: Brief | None = None) -> None:
-    """Answer until the parent closes `jobs`. A worker that was not forked reads its brief first."""
+def _receive(pipe: BinaryIO) -> Any:
+    return pickle.loads(pipe.read(int.from_bytes(pipe.read(HEADER_BYTES))))
+
+
+def serve(paths: int, answers: int, parent: int, brief: Brief | None = None) -> None:
+    """Answer until the parent closes `paths`. A worker that was not forked reads its brief first."""
     _detach(parent)
-    with open(jobs, "rb") as inbox, open(answers, "wb") as outbox, suppress(EOFError):
-        brief = brief or pickle.load(inbox)
+    with open(paths, "rb") as inbox, open(answers, "wb") as outbox, suppress(EOFError):
+        brief = brief or _receive(inbox)
         _cap_memory(brief.memory)
         send(outbox, None)  # ready: starting up does not count against the first file's time
         while True:
-            arguments = pickle.load(inbox)
+            path = Path(_receive(inbox))
             # The parent keeps the time. This is for when it is gone and the system did not take us with it.
             signal.alarm(min(int(brief.seconds) + 10, 2**30))
-            send(outbox, brief.plugins.ask(brief.hook, brief.expected, **arguments))
+            found = brief.plugins.ask(brief.hook, brief.expected, path=path, **brief.arguments)
             signal.alarm(0)
+            send(outbox, found)
 
 
 def _detach(parent: int) -> None:

@@ -40,7 +40,7 @@ class Digest:
         """Only the stream's own order can show that an error was got over."""
         if isinstance(event, ToolCall):
             self._note_reads(event)
-        elif isinstance(event, Round | ToolResult):
+        elif isinstance(event, (Round, ToolResult)):
             self.rounds += isinstance(event, Round)
             if in_stream and self._errors:
                 self._errors.clear()

@@ -56,14 +56,8 @@ class StreamReader:
         self._read_lines(line, 0, len(line))
 
     def _read_lines(self, data: bytes, start: int, end: int) -> None:
-        """Searching a whole chunk for a few markers is many times faster than looking at each line."""
-        line_ends = set()
-        for marker in self._markers:
-            at = start
-            while (at := data.find(marker, at, end)) >= 0:
-                line_ends.add(at := data.find(b"\n", at))
-        for at in sorted(line_ends):
-            record = _parse(data[data.rfind(b"\n", 0, at) + 1 : at])
+        for first, last in _marked_lines(data, start, end, self._markers):
+            record = _parse(data[first:last])
             if isinstance(record, dict):
                 self._read(record)
             elif isinstance(record, list):  # a whole run as one array
@@ -78,6 +72,21 @@ class StreamReader:
                 return
             self.agent, self._markers = self._adopt(adapter), adapter.stream_markers
         self._emit(self.agent.read_stream(record))
+
+
+def _marked_lines(data: bytes, start: int, end: int, markers: Iterable[bytes]) -> list[tuple[int, int]]:
+    """Searching a whole chunk is many times faster than looking at each line. What one marker finds, the next skips."""
+    lines, unmarked = [], [(start, end)]
+    for marker in markers:
+        spans, unmarked = unmarked, []
+        for low, high in spans:
+            while low < high and (at := data.find(marker, low, high)) >= 0:
+                first = data.rfind(b"\n", low, at) + 1 or low
+                unmarked += [(low, first)] if low < first else []
+                low = data.find(b"\n", at) + 1
+                lines.append((first, low))
+            unmarked += [(low, high)] if low < high else []
+    return sorted(lines)
 
 
 def _parse(line: bytes) -> object:

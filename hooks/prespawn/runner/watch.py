@@ -31,6 +31,7 @@ class Watch:
         self._session, self._agent = session, agent
         self._adapters = {agent.name: agent}
         self._only_warns = interactive or session.task.enforce == "observe"
+        self._signs_of_work = (ToolCall, ToolResult) if agent.confirms_start else ToolResult
         self._results_seen: dict[str, None] = {}
 
     def adapter(self, kind: type[Agent]) -> Agent:
@@ -70,12 +71,9 @@ class Watch:
         for event in events:
             if isinstance(event, ToolCall) and self.gate_was_called:
                 self.digest.note(event, in_stream=True)
-                continue
-            if not self.gate_was_called and isinstance(
-                event, (ToolCall, ToolResult) if self._agent.confirms_start else ToolResult
-            ):
-                self.worked_ungated = True
-            self.see(event, in_stream=True)
+            else:
+                self.worked_ungated |= not self.gate_was_called and isinstance(event, self._signs_of_work)
+                self.see(event, in_stream=True)
 
     def _is_news(self, result: ToolResult) -> bool:
         if result.call.id is None:

@@ -25,7 +25,7 @@ class Claude(Client):
     name = "claude"
     programs = ("claude", "claude-code", "@anthropic-ai/claude-code")
     warning_events = ("PostToolUse", "PostToolUseFailure", "PostToolBatch")
-    stream_markers = (b'"tool_use"', b'"tool_result"', b'"result"', b'"init"', b'"error"', b"API Error")
+    stream_markers = (b'"tool_result"', b'"tool_use"', b'"result"', b'"init"', b'"error"', b"API Error")
     resizes_images = True
     pages_pdfs = True
     # What its Read tool refuses to open at all.

@@ -43,7 +43,7 @@ class Gemini(Client):
     programs = ("gemini", "gemini-cli", "@google/gemini-cli")
     before_tool = "BeforeTool"
     warning_events = ("AfterTool",)
-    stream_markers = (b'"tool_use"', b'"tool_result"', b'"result"', b'"init"', b'"error"')
+    stream_markers = (b'"tool_result"', b'"tool_use"', b'"result"', b'"init"', b'"error"')
 
     def __init__(self, addendum: str = "") -> None:
         super().__init__(addendum)

@@ -5,10 +5,10 @@ from prespawn import Agent, hookimpl
 
 @hookimpl
 def prespawn_agents() -> list[type[Agent]]:
-    from .claude import Claude
-    from .codex import Codex
-    from .custom import Custom
-    from .gemini import Gemini
-    from .opencode import OpenCode
+    from prespawn_builtin.agents.claude import Claude
+    from prespawn_builtin.agents.codex import Codex
+    from prespawn_builtin.agents.custom import Custom
+    from prespawn_builtin.agents.gemini import Gemini
+    from prespawn_builtin.agents.opencode import OpenCode
 
     return [Claude, Codex, Gemini, OpenCode, Custom]

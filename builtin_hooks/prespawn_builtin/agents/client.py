@@ -5,16 +5,14 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, ClassVar
 
 from prespawn import ToolCall
-
-from .hooked import HookedAgent
+from prespawn_builtin.agents.hooked import HookedAgent
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
     from pathlib import Path
 
     from prespawn import Arming, Candidate, Launch
-
-    from .invocation import Invocation
+    from prespawn_builtin.agents.invocation import Invocation
 
 # Far more than a model calls at once. It bounds the memory for a stream whose calls get no results.
 _MOST_OPEN_CALLS = 1000
@@ -34,7 +32,7 @@ class Client(HookedAgent):
 
     @classmethod
     def runs(cls, command: Sequence[str]) -> bool:
-        from .wrappers import unwrap
+        from prespawn_builtin.agents.wrappers import unwrap
 
         return unwrap(command).runs(cls.programs)
 

@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import ClassVar
 
 from prespawn import Agent, Event, Started, ToolCall, ToolResult
-
-from .fields import Json, prose, table, text
-from .tools import describe
-from .turns import Turns
+from prespawn_builtin.agents.fields import Json, prose, table, text
+from prespawn_builtin.agents.tools import describe
+from prespawn_builtin.agents.turns import Turns
 
 _BEFORE_TOOL = ("PreToolUse", "BeforeTool", "tool.execute.before")
 

@@ -8,9 +8,8 @@ from typing import ClassVar
 from msgspec.structs import replace
 
 from prespawn import Arming, Candidate, Launch
-
-from .arguments import Arguments, Grammar
-from .wrappers import unwrap
+from prespawn_builtin.agents.arguments import Arguments, Grammar
+from prespawn_builtin.agents.wrappers import unwrap
 
 
 class Invocation(ABC):

@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from prespawn import UsageError, printable, write_atomically
-
-from .fields import Json, table, tables, text
+from prespawn_builtin.agents.fields import Json, table, tables, text
 
 HOOK_SECONDS = 600  # longer than the gate takes to give up, since most clients let a call pass when its hook times out
 

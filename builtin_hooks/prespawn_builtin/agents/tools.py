@@ -9,8 +9,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from prespawn import ToolCall
-
-from .fields import Json, text, texts
+from prespawn_builtin.agents.fields import Json, text, texts
 
 Kind = Literal["read", "search", "write", "patch", "shell", "editor", "other"]
 

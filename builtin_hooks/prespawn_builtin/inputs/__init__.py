@@ -10,7 +10,7 @@ _WITH_TEXT = ("pdf", "xlsx", "docx", "pptx")
 
 @hookimpl
 def prespawn_file_types() -> Iterator[FileType]:
-    from .formats import FORMATS
+    from prespawn_builtin.inputs.formats import FORMATS
 
     for row in FORMATS.values():
         if row.extensions:
@@ -20,7 +20,7 @@ def prespawn_file_types() -> Iterator[FileType]:
 
 @hookimpl
 def prespawn_finding_codes() -> tuple[FindingCode, ...]:
-    from .faults import CODES
+    from prespawn_builtin.inputs.faults import CODES
 
     return CODES
 
@@ -28,25 +28,25 @@ def prespawn_finding_codes() -> tuple[FindingCode, ...]:
 @hookimpl
 def prespawn_find_references(context: Context) -> Iterator[Reference | Finding]:
     if context.task.attachments:
-        from .references.attachments import declared
+        from prespawn_builtin.inputs.references.attachments import declared
 
         yield from declared(context)
     if context.task.description and context.task.references != "off":
-        from .references.description import Description
+        from prespawn_builtin.inputs.references.description import Description
 
         yield from Description(context).references()
 
 
 @hookimpl
 def prespawn_inspect_file(path: Path, deep: bool) -> Inspection | None:
-    from .inspection import inspect
+    from prespawn_builtin.inputs.inspection import inspect
 
     return inspect(path, deep)
 
 
 @hookimpl
 def prespawn_make_sidecar(path: Path) -> Extract | None:
-    from .sidecars import extract
+    from prespawn_builtin.inputs.sidecars import extract
 
     return extract(path)
 

@@ -9,9 +9,8 @@ from typing import BinaryIO
 from PIL import Image, ImageFile, PngImagePlugin, UnidentifiedImageError
 
 from prespawn import Inspection
-
-from .faults import Fault, cause, reraise_out_of_memory
-from .formats import Format
+from prespawn_builtin.inputs.faults import Fault, cause, reraise_out_of_memory
+from prespawn_builtin.inputs.formats import Format
 
 MAX_PIXELS = 200_000_000  # the largest phone cameras; 800 MB when decoded
 # Frames after the first are decoded until this many pixels have been: about a tenth of a second, or ten seconds.

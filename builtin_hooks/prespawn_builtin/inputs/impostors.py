@@ -6,9 +6,8 @@ import re
 from typing import NamedTuple
 
 from prespawn import Finding, Inspection, printable
-
-from .faults import FETCH_AGAIN
-from .formats import FORMATS, Format, signature_of
+from prespawn_builtin.inputs.faults import FETCH_AGAIN
+from prespawn_builtin.inputs.formats import FORMATS, Format, signature_of
 
 _QUOTED_CHARS = 80
 _UNPACK = "unpack it, and use the file inside"

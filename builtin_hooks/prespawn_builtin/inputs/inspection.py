@@ -5,10 +5,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from prespawn import Finding, Inspection
-
-from .faults import Fault
-from .formats import FORMATS, Format, claimed_by, signature_of
-from .impostors import lfs_pointer, unmask
+from prespawn_builtin.inputs.faults import Fault
+from prespawn_builtin.inputs.formats import FORMATS, Format, claimed_by, signature_of
+from prespawn_builtin.inputs.impostors import lfs_pointer, unmask
 
 _HEAD_BYTES = 8192  # enough for a web page's title
 # Under a name that promises nothing, other signatures prove too little: a camera's raw file begins as a TIFF does.
@@ -37,7 +36,7 @@ def inspect(path: Path, deep: bool) -> Inspection | None:
 
 def _identify(path: Path, head: bytes, signature: str | None, claimed: Format) -> Format | None:
     if signature in ("zip", "ole"):
-        from . import ole, packages
+        from prespawn_builtin.inputs import ole, packages
 
         try:
             return packages.identify(path) if signature == "zip" else ole.identify(path)
@@ -48,7 +47,7 @@ def _identify(path: Path, head: bytes, signature: str | None, claimed: Format) -
     if signature:
         return FORMATS[signature]
     if claimed.kind == "pdf":
-        from .pdf.layout import follows_junk
+        from prespawn_builtin.inputs.pdf.layout import follows_junk
 
         return claimed if follows_junk(path, head) else None
     return None
@@ -64,14 +63,14 @@ def _check(path: Path, actual: Format, deep: bool) -> Inspection:
 
 def _check_as(path: Path, actual: Format, deep: bool) -> Inspection:
     if actual.kind == "pdf":
-        from .pdf.structure import check_pdf
+        from prespawn_builtin.inputs.pdf.structure import check_pdf
 
         return check_pdf(path, deep)
     if actual.kind == "image":
-        from .images import check_image
+        from prespawn_builtin.inputs.images import check_image
 
         return check_image(path, actual, deep)
-    from . import ole, packages
+    from prespawn_builtin.inputs import ole, packages
 
     return ole.check(path, actual) if actual.name in _SUCCESSORS else packages.check(path, deep)
 

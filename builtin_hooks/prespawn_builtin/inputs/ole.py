@@ -7,9 +7,8 @@ from pathlib import Path
 import olefile
 
 from prespawn import Inspection
-
-from .faults import Fault, cause
-from .formats import FORMATS, Format
+from prespawn_builtin.inputs.faults import Fault, cause
+from prespawn_builtin.inputs.formats import FORMATS, Format
 
 _MAIN_STREAMS = {"WordDocument": "doc", "Workbook": "xls", "Book": "xls", "PowerPoint Document": "ppt"}
 _UNLOCK = "open it with the password, and save a copy without one"

@@ -9,9 +9,8 @@ from urllib.parse import unquote
 from xml.parsers import expat
 
 from prespawn import Inspection, printable
-
-from .faults import Fault, InflationBudget, cause
-from .formats import FORMATS, Format
+from prespawn_builtin.inputs.faults import Fault, InflationBudget, cause
+from prespawn_builtin.inputs.formats import FORMATS, Format
 
 _MANIFEST = "[content_types].xml"
 _MAIN_PARTS = {"xl/": "xlsx", "word/": "docx", "ppt/": "pptx"}

@@ -5,20 +5,18 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from prespawn import Finished, Limits, Spent, ToolCall, ToolResult
-
-from ..client import Client
-from ..fields import Json, amount, prose, table, tables, text
-from ..hooked import actor_of, attached, output_of
-from ..tools import describe, looks_refused
-from .errors import Errors
+from prespawn_builtin.agents.claude.errors import Errors
+from prespawn_builtin.agents.client import Client
+from prespawn_builtin.agents.fields import Json, amount, prose, table, tables, text
+from prespawn_builtin.agents.hooked import actor_of, attached, output_of
+from prespawn_builtin.agents.tools import describe, looks_refused
 
 if TYPE_CHECKING:
     from collections.abc import Collection, Iterator, Sequence
     from pathlib import Path
 
     from prespawn import Event, Launch
-
-    from ..invocation import Invocation
+    from prespawn_builtin.agents.invocation import Invocation
 
 
 class Claude(Client):
@@ -39,7 +37,7 @@ class Claude(Client):
         self._spent = 0.0
 
     def invocation(self, launch: Launch) -> Invocation:
-        from .invocation import ClaudeInvocation
+        from prespawn_builtin.agents.claude.invocation import ClaudeInvocation
 
         return ClaudeInvocation(launch)
 
@@ -58,7 +56,7 @@ class Claude(Client):
         if event == "PostToolBatch":
             yield from self._close_batch(payload)
         elif event == "UserPromptSubmit":
-            from ..mentions import sent_by_claude
+            from prespawn_builtin.agents.mentions import sent_by_claude
 
             self.turns.end("hooks")
             prompt = text(payload.get("prompt"))
@@ -153,19 +151,19 @@ class Claude(Client):
 
     @classmethod
     def repair(cls, rows: Sequence[Json], modalities: Collection[str]) -> tuple[list[Json | None], int] | None:
-        from ..transcripts import repair_claude
+        from prespawn_builtin.agents.transcripts import repair_claude
 
         return repair_claude(rows, modalities)
 
     @classmethod
     def install(cls, root: Path, hook: Sequence[str], sidecars: Path) -> str:
-        from .hooks import PROJECT_SETTINGS
+        from prespawn_builtin.agents.claude.hooks import PROJECT_SETTINGS
 
         return PROJECT_SETTINGS.install(root, hook, sidecars)
 
     @classmethod
     def uninstall(cls, root: Path, sidecars: Path) -> str:
-        from .hooks import PROJECT_SETTINGS
+        from prespawn_builtin.agents.claude.hooks import PROJECT_SETTINGS
 
         return PROJECT_SETTINGS.uninstall(root, sidecars)
 

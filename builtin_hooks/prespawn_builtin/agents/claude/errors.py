@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from prespawn import ApiError, Dropped, Event, Finished
-
-from ..fields import Json, amount, http_status, prose, table, text, texts
+from prespawn_builtin.agents.fields import Json, amount, http_status, prose, table, text, texts
 
 _REMOVED = "could not be processed and was removed"  # all that versions without `api_error` say
 

@@ -6,13 +6,12 @@ from functools import cached_property
 from pathlib import Path
 
 from prespawn import Arming, Candidate, Launch
-
-from ..arguments import Grammar
-from ..fields import Json, prose, table, text
-from ..invocation import Invocation, is_on, newest
-from ..mentions import sent_by_claude
-from ..settings import merged, parse_leniently, read_settings, read_text, write_files
-from .hooks import write_plugins
+from prespawn_builtin.agents.arguments import Grammar
+from prespawn_builtin.agents.claude.hooks import write_plugins
+from prespawn_builtin.agents.fields import Json, prose, table, text
+from prespawn_builtin.agents.invocation import Invocation, is_on, newest
+from prespawn_builtin.agents.mentions import sent_by_claude
+from prespawn_builtin.agents.settings import merged, parse_leniently, read_settings, read_text, write_files
 
 _APPEND, _APPEND_FILE = "--append-system-prompt", "--append-system-prompt-file"
 _HOOKLESS_MODES = {"--bare": "CLAUDE_CODE_SIMPLE", "--safe-mode": "CLAUDE_CODE_SAFE_MODE"}

@@ -7,20 +7,18 @@ import shlex
 from typing import TYPE_CHECKING
 
 from prespawn import ApiError, Finished, ToolCall, ToolResult
-
-from ..client import Client
-from ..fields import Json, http_status, prose, table, tables, text
-from ..hooked import actor_of, output_of
-from ..tools import describe, looks_failed
+from prespawn_builtin.agents.client import Client
+from prespawn_builtin.agents.fields import Json, http_status, prose, table, tables, text
+from prespawn_builtin.agents.hooked import actor_of, output_of
+from prespawn_builtin.agents.tools import describe, looks_failed
 
 if TYPE_CHECKING:
     from collections.abc import Collection, Iterator, Sequence
     from pathlib import Path
 
     from prespawn import Event, Launch
-
-    from ..invocation import Invocation
-    from .rollout import Rollout
+    from prespawn_builtin.agents.codex.rollout import Rollout
+    from prespawn_builtin.agents.invocation import Invocation
 
 _TOOL_ITEMS = ("command_execution", "file_change", "mcp_tool_call")
 
@@ -43,7 +41,7 @@ class Codex(Client):
         self._streaming = False
 
     def invocation(self, launch: Launch) -> Invocation:
-        from .invocation import CodexInvocation
+        from prespawn_builtin.agents.codex.invocation import CodexInvocation
 
         return CodexInvocation(launch)
 
@@ -51,7 +49,7 @@ class Codex(Client):
         actor, path = actor_of(payload), text(payload.get("transcript_path"))
         yield from self._catch_up(actor)
         if event in ("SessionStart", "SubagentStart") and path:
-            from .rollout import Rollout
+            from prespawn_builtin.agents.codex.rollout import Rollout
 
             self._rollouts[actor] = Rollout(path)
         if event == "PostToolUse":
@@ -142,19 +140,19 @@ class Codex(Client):
 
     @classmethod
     def repair(cls, rows: Sequence[Json], modalities: Collection[str]) -> tuple[list[Json | None], int] | None:
-        from ..transcripts import repair_codex
+        from prespawn_builtin.agents.transcripts import repair_codex
 
         return repair_codex(rows, modalities)
 
     @classmethod
     def install(cls, root: Path, hook: Sequence[str], sidecars: Path) -> str:
-        from .hooks import PROJECT_SETTINGS
+        from prespawn_builtin.agents.codex.hooks import PROJECT_SETTINGS
 
         return PROJECT_SETTINGS.install(root, hook, sidecars)
 
     @classmethod
     def uninstall(cls, root: Path, sidecars: Path) -> str:
-        from .hooks import PROJECT_SETTINGS
+        from prespawn_builtin.agents.codex.hooks import PROJECT_SETTINGS
 
         return PROJECT_SETTINGS.uninstall(root, sidecars)
 

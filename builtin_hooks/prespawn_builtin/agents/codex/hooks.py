@@ -5,8 +5,8 @@ import json
 import re
 from collections.abc import Sequence
 
-from ..fields import Json, table, tables
-from ..settings import HOOK_SECONDS, ProjectSettings, hook_groups
+from prespawn_builtin.agents.fields import Json, table, tables
+from prespawn_builtin.agents.settings import HOOK_SECONDS, ProjectSettings, hook_groups
 
 _OPTIONS: Json = {"timeout": HOOK_SECONDS}
 _GUARDING = dict.fromkeys(("SessionStart", "SubagentStart", "PreToolUse"), _OPTIONS)

@@ -8,12 +8,11 @@ from functools import cached_property, reduce
 from pathlib import Path
 
 from prespawn import Arming, Candidate, Launch
-
-from ..arguments import Grammar
-from ..fields import Json, table, text
-from ..invocation import Invocation, newest
-from ..settings import merged, read_text
-from .hooks import trusted_hooks
+from prespawn_builtin.agents.arguments import Grammar
+from prespawn_builtin.agents.codex.hooks import trusted_hooks
+from prespawn_builtin.agents.fields import Json, table, text
+from prespawn_builtin.agents.invocation import Invocation, newest
+from prespawn_builtin.agents.settings import merged, read_text
 
 _HEADLESS = ("exec", "e", "review")
 _FIRST_RUN_ONLY = ("--image", "--last", "--all", "--worktree")

@@ -6,21 +6,19 @@ import re
 from typing import TYPE_CHECKING
 
 from prespawn import ApiError, Finished, ToolCall, ToolResult
-
-from ..client import Client
-from ..fields import Json, http_status, prose, table, text
-from ..hooked import actor_of, attached
-from ..tools import describe, looks_failed
-from .delegations import DELEGATING_TOOL, Delegations
+from prespawn_builtin.agents.client import Client
+from prespawn_builtin.agents.fields import Json, http_status, prose, table, text
+from prespawn_builtin.agents.gemini.delegations import DELEGATING_TOOL, Delegations
+from prespawn_builtin.agents.hooked import actor_of, attached
+from prespawn_builtin.agents.tools import describe, looks_failed
 
 if TYPE_CHECKING:
     from collections.abc import Collection, Iterable, Iterator, Sequence
     from pathlib import Path
 
     from prespawn import Arming, Event, Launch
-
-    from ..invocation import Invocation
-    from .home import MirroredHome
+    from prespawn_builtin.agents.gemini.home import MirroredHome
+    from prespawn_builtin.agents.invocation import Invocation
 
 # A key by which each type of record in the stream is known to be Gemini's.
 _OWN_KEYS = {
@@ -51,12 +49,12 @@ class Gemini(Client):
         self._delegations = Delegations()
 
     def invocation(self, launch: Launch) -> Invocation:
-        from .invocation import GeminiInvocation
+        from prespawn_builtin.agents.gemini.invocation import GeminiInvocation
 
         return GeminiInvocation(launch)
 
     def arm(self, launch: Launch, arming: Arming) -> Launch:
-        from .invocation import GeminiInvocation
+        from prespawn_builtin.agents.gemini.invocation import GeminiInvocation
 
         self._home = GeminiInvocation(launch).mirror(arming)
         return super().arm(launch, arming)
@@ -79,7 +77,7 @@ class Gemini(Client):
         elif event == "AfterTool":
             yield _hook_result(self.hook_call(payload), table(payload, "tool_response"))
         elif event == "BeforeAgent":
-            from ..mentions import inlined_by_gemini
+            from prespawn_builtin.agents.mentions import inlined_by_gemini
 
             yield from attached(inlined_by_gemini(text(payload.get("prompt"))), payload)
 
@@ -118,19 +116,19 @@ class Gemini(Client):
 
     @classmethod
     def repair(cls, rows: Sequence[Json], modalities: Collection[str]) -> tuple[list[Json | None], int] | None:
-        from ..transcripts import repair_gemini
+        from prespawn_builtin.agents.transcripts import repair_gemini
 
         return repair_gemini(rows, modalities)
 
     @classmethod
     def install(cls, root: Path, hook: Sequence[str], sidecars: Path) -> str:
-        from .hooks import PROJECT_SETTINGS
+        from prespawn_builtin.agents.gemini.hooks import PROJECT_SETTINGS
 
         return PROJECT_SETTINGS.install(root, hook, sidecars)
 
     @classmethod
     def uninstall(cls, root: Path, sidecars: Path) -> str:
-        from .hooks import PROJECT_SETTINGS
+        from prespawn_builtin.agents.gemini.hooks import PROJECT_SETTINGS
 
         return PROJECT_SETTINGS.uninstall(root, sidecars)
 

@@ -6,14 +6,13 @@ from functools import cached_property
 from pathlib import Path
 
 from prespawn import Arming, Candidate, Launch
-
-from ..arguments import Grammar
-from ..fields import Json, table, text, texts
-from ..invocation import Invocation, is_on, newest
-from ..mentions import sent_by_gemini
-from ..settings import merged, read_settings, write_files
-from .home import MirroredHome
-from .hooks import EXTENSION, write_extension
+from prespawn_builtin.agents.arguments import Grammar
+from prespawn_builtin.agents.fields import Json, table, text, texts
+from prespawn_builtin.agents.gemini.home import MirroredHome
+from prespawn_builtin.agents.gemini.hooks import EXTENSION, write_extension
+from prespawn_builtin.agents.invocation import Invocation, is_on, newest
+from prespawn_builtin.agents.mentions import sent_by_gemini
+from prespawn_builtin.agents.settings import merged, read_settings, write_files
 
 _PROMPTS = ("--prompt", "--prompt-interactive")
 _SESSION_OPTIONS = ("--resume", "--session-id", "--session-file")

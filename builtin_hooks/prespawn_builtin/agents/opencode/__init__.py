@@ -5,18 +5,16 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from prespawn import ApiError, Finished, Spent, ToolCall, ToolResult
-
-from ..client import Client
-from ..fields import Json, amount, http_status, prose, table, text, texts
-from ..hooked import attached
-from ..tools import describe, local_path
+from prespawn_builtin.agents.client import Client
+from prespawn_builtin.agents.fields import Json, amount, http_status, prose, table, text, texts
+from prespawn_builtin.agents.hooked import attached
+from prespawn_builtin.agents.tools import describe, local_path
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from prespawn import Event, Launch
-
-    from ..invocation import Invocation
+    from prespawn_builtin.agents.invocation import Invocation
 
 
 class OpenCode(Client):
@@ -28,7 +26,7 @@ class OpenCode(Client):
     resizes_images = True
 
     def invocation(self, launch: Launch) -> Invocation:
-        from .invocation import OpenCodeInvocation
+        from prespawn_builtin.agents.opencode.invocation import OpenCodeInvocation
 
         return OpenCodeInvocation(launch)
 

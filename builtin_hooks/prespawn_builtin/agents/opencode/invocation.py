@@ -6,11 +6,10 @@ from functools import cached_property
 from pathlib import Path
 
 from prespawn import Arming, Candidate, Launch, UsageError
-
-from ..arguments import Grammar
-from ..fields import Json, table, text
-from ..invocation import Invocation, is_on
-from ..settings import HOOK_SECONDS, merged, parse_leniently, read_settings, write_files
+from prespawn_builtin.agents.arguments import Grammar
+from prespawn_builtin.agents.fields import Json, table, text
+from prespawn_builtin.agents.invocation import Invocation, is_on
+from prespawn_builtin.agents.settings import HOOK_SECONDS, merged, parse_leniently, read_settings, write_files
 
 _INLINE_CONFIG = "OPENCODE_CONFIG_CONTENT"
 _HEADLESS = ("run", "serve", "acp")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from ..faults import Fault
+from prespawn_builtin.inputs.faults import Fault
 
 _HEADER = b"%PDF-"
 _HEADER_WITHIN = 1024  # readers look no further

@@ -9,8 +9,8 @@ from typing import BinaryIO
 
 import pikepdf
 
-from ..faults import Fault, InflationBudget, reraise_out_of_memory
-from .layout import header_offset, hole_for
+from prespawn_builtin.inputs.faults import Fault, InflationBudget, reraise_out_of_memory
+from prespawn_builtin.inputs.pdf.layout import header_offset, hole_for
 
 _FLATE = ("/FlateDecode", "/Fl")
 _JPEG = ("/DCTDecode", "/DCT")
@@ -137,7 +137,7 @@ def _check_jpeg(data: bytes, deep: bool) -> None:
     if b"\xff\xd8" not in data[:1024]:
         raise _Damage("is no longer a JPEG image")
     if deep:
-        from ..images import jpeg_breaks_off
+        from prespawn_builtin.inputs.images import jpeg_breaks_off
 
         if jpeg_breaks_off(io.BytesIO(data)):
             raise _Damage("holds a JPEG image that cannot be decoded")

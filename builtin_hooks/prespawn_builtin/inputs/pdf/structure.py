@@ -12,9 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from prespawn import Finding, Inspection
-
-from ..faults import Fault, cause, reraise_out_of_memory
-from .layout import check_end, has_hole, header_offset
+from prespawn_builtin.inputs.faults import Fault, cause, reraise_out_of_memory
+from prespawn_builtin.inputs.pdf.layout import check_end, has_hole, header_offset
 
 if TYPE_CHECKING:
     from pikepdf import Pdf
@@ -77,7 +76,7 @@ def _parse(path: Path, file: BinaryIO, deep: bool) -> tuple[int, bool]:
 
 
 def _look_for_losses(pdf: "Pdf", path: Path, file: BinaryIO, deep: bool) -> None:
-    from .streams import StreamCheck, find_page_contents
+    from prespawn_builtin.inputs.pdf.streams import StreamCheck, find_page_contents
 
     find_page_contents(pdf)
     warnings = _nameless("\n".join(pdf.get_warnings()), path)

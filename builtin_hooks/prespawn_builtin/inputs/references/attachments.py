@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from prespawn import Context, Finding, Reference
-
-from .disk import Disk, is_glob
+from prespawn_builtin.inputs.references.disk import Disk, is_glob
 
 _MAX_ENTRIES = 2_000_000
 

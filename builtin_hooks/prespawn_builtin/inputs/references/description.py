@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from prespawn import Context, Finding, Reference
-
-from .disk import Disk, is_glob
-from .intent import Intent, intent_of, is_about_patterns, is_code
-from .mentions import Mention, file_mentions, folder_mentions, without_urls
+from prespawn_builtin.inputs.references.disk import Disk, is_glob
+from prespawn_builtin.inputs.references.intent import Intent, intent_of, is_about_patterns, is_code
+from prespawn_builtin.inputs.references.mentions import Mention, file_mentions, folder_mentions, without_urls
 
 # Prose names big trees in passing, and the verdict should not wait for them. Declare such a tree under `attachments`.
 MAX_FILES = 20_000

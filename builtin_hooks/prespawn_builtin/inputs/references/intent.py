@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from .mentions import Mention
+from prespawn_builtin.inputs.references.mentions import Mention
 
 # "unsure" is probably no input, so it is checked but never blocks.
 Intent = Literal["input", "output", "unsure"]

@@ -5,8 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from prespawn import Extract
-
-from ..formats import claimed_by, signature_of
+from prespawn_builtin.inputs.formats import claimed_by, signature_of
 
 
 def extract(path: Path) -> Extract | None:
@@ -16,19 +15,19 @@ def extract(path: Path) -> Extract | None:
         name = claimed.name if claimed else signature_of(file.read(1024))
         file.seek(0)
         if name == "pdf":
-            from .pdf import pdf_text
+            from prespawn_builtin.inputs.sidecars.pdf import pdf_text
 
             return pdf_text(file)
         if name == "xlsx":
-            from .workbook import workbook_text
+            from prespawn_builtin.inputs.sidecars.workbook import workbook_text
 
             return workbook_text(file)
         if name == "docx" and find_spec("docx"):
-            from .document import document_text
+            from prespawn_builtin.inputs.sidecars.document import document_text
 
             return document_text(file)
         if name == "pptx" and find_spec("pptx"):
-            from .slides import slides_text
+            from prespawn_builtin.inputs.sidecars.slides import slides_text
 
             return slides_text(file)
     return None

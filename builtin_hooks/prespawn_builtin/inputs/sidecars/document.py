@@ -8,8 +8,7 @@ import docx
 from docx.oxml import parse_xml
 
 from prespawn import Extract
-
-from .layout import table
+from prespawn_builtin.inputs.sidecars.layout import table
 
 _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _BESIDE_THE_BODY = ("footnotes", "endnotes", "comments", "header", "footer")

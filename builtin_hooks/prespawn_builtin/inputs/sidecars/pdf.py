@@ -8,8 +8,7 @@ from typing import BinaryIO
 import pypdfium2
 
 from prespawn import Extract
-
-from .layout import paged
+from prespawn_builtin.inputs.sidecars.layout import paged
 
 # pdfium ends lines with CRLF, and writes U+FFFE or U+0002 for a hyphen at a line's end. A NUL would make agents
 # take the sidecar for a binary file, and a lone surrogate cannot be written.

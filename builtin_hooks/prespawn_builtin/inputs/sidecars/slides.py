@@ -8,8 +8,7 @@ import pptx
 from pptx.shapes.group import GroupShape
 
 from prespawn import Extract
-
-from .layout import paged, table
+from prespawn_builtin.inputs.sidecars.layout import paged, table
 
 
 def slides_text(file: BinaryIO) -> Extract:

@@ -8,8 +8,7 @@ import openpyxl
 from openpyxl.utils import get_column_letter
 
 from prespawn import Extract
-
-from .layout import table
+from prespawn_builtin.inputs.sidecars.layout import table
 
 
 def workbook_text(file: BinaryIO) -> Extract:

@@ -1,9 +1,12 @@
 import os
+import re
 import subprocess
 
 import pytest
+import yaml
 
-from tests.project import FIXTURES
+from prespawn_builtin.inputs import prespawn_file_types
+from tests.project import FIXTURES, REPOSITORY
 
 EXAMPLES = FIXTURES / "examples"
 REFUSE = "echo 'API Error: 400 Could not process PDF'; exit 1"
@@ -53,3 +56,14 @@ def test_the_shim_for_an_orchestrator_with_the_prompt_on_stdin(project, prompt, 
     assert (done.returncode, done.stdout) == (code, stdout)
     told = project.root / "told"
     assert told.read_text().startswith(f"fail t1 --class {verdict}") if verdict else not told.exists()
+
+
+def test_the_pre_commit_hooks_take_the_right_files_and_fail_on_bad_ones(project):
+    hooks = {hook["id"]: hook for hook in yaml.safe_load((REPOSITORY / ".pre-commit-hooks.yaml").read_text())}
+    project.add("malformed.pdf", "Q3.PDF")
+    project.task("tasks/q3.yaml", attachments=["../Q3.PDF"])
+    for hook, name in ((hooks["prespawn-scan"], "Q3.PDF"), (hooks["prespawn-check"], "tasks/q3.yaml")):
+        assert re.search(hook["files"], name) and not re.search(hook["files"], ".github/workflows/ci.yaml")
+        assert subprocess.run([*hook["entry"].split(), name], capture_output=True).returncode == 3
+    extensions = [extension for file_type in prespawn_file_types() for extension in file_type.extensions]
+    assert all(re.search(hooks["prespawn-scan"]["files"], f"x{extension}") for extension in extensions)

@@ -138,3 +138,13 @@ def test_a_large_description_and_a_large_folder_get_a_verdict(project):
     description = "Nothing to see in this sentence. " * 32_000 + "Read gone.pdf."
     report = prespawn.check(prompt=description, attach="many", policy="strict-inputs")
     assert len(report.files) == 2000 and "gone.pdf" in [finding.path for finding in report.findings]
+
+
+def test_a_folder_stands_for_the_task_files_in_it(project):
+    project.task("prespawn.yaml", model="claude-sonnet-4-5")
+    project.task("tasks/make.yaml", outputs=["chart.png"])
+    project.task("tasks/later/use.yml", attachments=["chart.png"])
+    done = project.cli("check", "--static", ".")
+    assert (done.returncode, done.stdout.count(": ready")) == (0, 2)
+    project.write("empty/notes.txt")
+    assert "holds no .yaml file" in project.cli("check", "empty").stderr

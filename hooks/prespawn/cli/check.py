@@ -1,5 +1,6 @@
 """Judge tasks before anything is spawned, and exit with the worst verdict."""
 
+import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -9,9 +10,11 @@ from prespawn.core.errors import UsageError
 from prespawn.core.records import Report
 from prespawn.core.task import Task
 from prespawn.preflight.check import check_task
+from prespawn.preflight.folders import files_below
 from prespawn.report.cases import Case, case_of_check, case_of_error
 from prespawn.report.terminal import say
 from prespawn.report.text import report_lines
+from prespawn.state.places import PROJECT_FILE
 from prespawn.task.load import load_task
 
 EXAMPLE = """
@@ -22,7 +25,7 @@ prespawn check --static tasks/*.yaml --format github
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("tasks", nargs="*", metavar="TASK.yaml")
+    parser.add_argument("tasks", nargs="*", metavar="TASK.yaml", help="task files, or folders of them")
     parsing.add_task_flags(parser)
     parser.add_argument("--static", action="store_true", help="for CI: ask no server, run no script, record nothing")
     parser.add_argument("--addendum-file", metavar="FILE", help="write the addendum here, for a wrapper to inject")
@@ -31,6 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace) -> int:
+    arguments.tasks = [file for name in arguments.tasks for file in _task_files(name)]
     if len(arguments.tasks) > 1 and (arguments.id or arguments.addendum_file):
         raise UsageError("--id and --addendum-file are for one task at a time")
     output.check_writable(arguments.addendum_file, "--addendum-file")
@@ -42,6 +46,15 @@ def execute(arguments: Namespace) -> int:
         output.emit_for_ci(arguments.format, batch.cases)
     codes = [OF_STATUS[report.status] for report in batch.reports.values()] + [Exit.USAGE] * len(batch.errors)
     return min(codes, key=WORST_FIRST.index)
+
+
+def _task_files(name: str) -> list[str]:
+    if not os.path.isdir(name):
+        return [name]
+    found = files_below(os.path.abspath(name), lambda file: file.endswith((".yaml", ".yml")) and file != PROJECT_FILE)
+    if files := list(map(os.path.relpath, found)):
+        return files
+    raise UsageError(f"{name}: this folder holds no .yaml file")
 
 
 class _Batch:

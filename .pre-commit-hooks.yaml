@@ -1,0 +1,16 @@
+# Both are serial: prespawn spreads its own work over the CPUs, and tasks are checked together for their outputs.
+- id: prespawn-scan
+  name: check PDFs, images and office files
+  description: Fails on a file that is broken, locked, or not what its name says.
+  entry: prespawn scan
+  language: python
+  files: (?i)\.(pdf|a?png|jpe?g|jpe|jfif|mpo|gif|webp|tiff?|bmp|avifs?|hei[cf]|xls[xm]?|docx?|pptx?|od[pst])$
+  require_serial: true
+
+- id: prespawn-check
+  name: check task files and their inputs
+  description: Fails on a task file that is invalid, or that would be blocked on its inputs.
+  entry: prespawn check --static
+  language: python
+  files: (^|/)(tasks/.*|(.*\.)?task|prespawn)\.ya?ml$
+  require_serial: true

@@ -14,7 +14,8 @@ _STATUS = r"""(?x)
       | status_?code | api_error_status
       | [a-z](?-i:Error|Exception|Status) | google\.api_core\.exceptions\.\w+ )
     [\s"':=(\[<-]{1,8} ([45]\d\d) (?![\w-]|[.,]\d|\s(?:tokens|bytes|ms)\b)
-  | (?: ^ | [\[(<>'"] | :\s ) ([45]\d\d) \s
+  | ^ \[? ([45]\d\d) \]? :? \s (?!tokens|bytes|ms\b)                # how the Node SDKs begin a message
+  | (?: [\[(<>'"] | :\s ) ([45]\d\d) \s
     (?: [{\[<] | status\ code | (?:client|server)\ error | authorization | bad\ (?:request|gateway)
       | unauthorized | payment | forbidden | not\ found
       | request\ | payload | unprocessable | too\ many | internal | service | gateway | (?-i:[A-Z_]{8}) )
@@ -72,7 +73,7 @@ class Message:
         return re.sub(r"[^\w|]|_", "", f"{text}|{self._code.lower()}")
 
     def _stated_status(self) -> int | None:
-        return next((int(found[1] or found[2]) for found in self.find(_STATUS)), None)
+        return next((int(found[1] or found[2] or found[3]) for found in self.find(_STATUS)), None)
 
 
 def _unescape(text: str) -> str:

@@ -46,6 +46,8 @@ def test_warning_explains_nothing(classify):
         "MCP server docs: connection refused",
         "could not read image a.png: No such file or directory",
         "Permission denied (os error 13)",
+        "JavaScript heap out of memory",
+        "Error loading config.toml: invalid value for model_reasoning_effort",
     ],
 )
 def test_clients_own_failure_is_no_api_error(classify, message):

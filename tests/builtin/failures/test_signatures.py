@@ -18,6 +18,7 @@ WORDINGS = {
         (400, "Unsupported MIME type: application/msword"),
         (400, "unknown variant `file`, expected `text`"),
         (400, "the attached PDF is encrypted"),
+        (400, "image.source.bytes: The PDF specified was not valid"),
         (404, "No endpoints found that support file input"),
     ],
     "400-image": [
@@ -49,6 +50,7 @@ WORDINGS = {
         (400, "Total tokens of image and text exceed max message tokens"),
         (400, "maximum prompt length is 131072"),
         (None, "model_context_window_exceeded"),
+        (422, "`inputs` must have less than 4096 tokens"),
     ],
     "request-too-large": [
         (413, "<html>nginx</html>"),
@@ -61,6 +63,7 @@ WORDINGS = {
         (429, "Rate limit exceeded: free-models-per-day. Add 10 credits"),
         (None, "You've hit your usage limit. Purchase more credits or try again later"),
         (None, "Too many tokens per minute"),
+        (None, "This key is limited to 40 calls / minute"),
         (429, "no comment"),
     ],
     "quota": [
@@ -69,6 +72,7 @@ WORDINGS = {
         (429, "Quota exceeded for metric: free_tier_requests, limit: 0"),
         (400, "Budget has been exceeded"),
         (403, "You have run out of credits"),
+        (429, "This key is limited to 1000 calls / month"),
         (402, "no comment"),
     ],
     "auth": [
@@ -81,6 +85,7 @@ WORDINGS = {
     "model-not-found": [
         (404, "The model `gpt-4-vision-preview` has been deprecated"),
         (404, "model: claude-2"),
+        (None, "model_is_deactivated"),
         (400, "acme/x is not a valid model ID"),
         (400, "The requested model is not supported."),
         (404, "The API deployment for this resource does not exist"),
@@ -90,6 +95,9 @@ WORDINGS = {
         (503, "upstream connect error: Connection refused"),
         (None, "Selected model is at capacity"),
         (None, "An internal error has occurred"),
+        (None, "APIConnectionError: llama runner process has terminated"),
+        (None, "The engine encountered an issue"),
+        (None, "empty or malformed response"),
         (520, "no comment"),
     ],
     "network": [
@@ -97,6 +105,8 @@ WORDINGS = {
         (None, "Connection closed mid-response"),
         (500, "OpenAIException - Connection error"),
         (None, "Request timed out"),
+        (None, "Response stalled mid-stream"),
+        (None, "The connection was forcibly closed"),
     ],
     "4xx-other": [
         (400, "max_tokens is too large: 32000"),
@@ -108,6 +118,8 @@ WORDINGS = {
         (400, "InternalError.Algo.InvalidParameter: try again later"),
         (400, "invalid stop sequence, see the documentation at https://example.com/rate-limits"),
         (400, "messages[2].content must be a string"),
+        (None, "messages.2.name: Extra inputs are not permitted"),
+        (None, "roles must alternate"),
         (418, "no comment"),
     ],
 }
@@ -142,6 +154,18 @@ def test_refusal_that_names_nothing_is_about_the_media_that_was_sent(classify, m
 def test_ordinary_400_is_not_blamed_on_an_image_that_was_sent(classify):
     error = ApiError(message="temperature must be at most 1", status=400)
     assert classify(errors=(error,), media=frozenset({"image"})).failure_class == "api-error-4xx-other"
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ("401 no comment", "api-error-auth"),
+        ("[503]: no comment", "api-error-5xx-transient"),
+        ("500 ms", "agent-exit-nonzero"),
+    ],
+)
+def test_message_may_begin_with_its_status(classify, message, expected):
+    assert classify(errors=(ApiError(message=message),)).failure_class == expected
 
 
 def test_code_beside_the_message_counts(classify):

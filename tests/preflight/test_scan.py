@@ -140,3 +140,9 @@ def test_a_baseline_of_format_1_opens(project):
     assert prespawn.scan(
         ".", baseline=project.write("b.json", json.dumps({"schema": 1, "accepted": accepted}))
     ).baselined
+
+
+def test_an_empty_file_fails_a_scan_only_if_it_should_be_a_document(project):
+    for name in ("__init__.py", "q3.pdf"):
+        project.write(name)
+    assert [finding.path for finding in prespawn.scan(["__init__.py", "q3.pdf"]).findings] == ["q3.pdf"]

@@ -19,4 +19,4 @@ def to_json(value: object) -> str:
 
 def from_json(text: str | bytes, shape: type[T]) -> T:
     """Raises ValueError when `text` is not JSON of that shape. Unknown fields are ignored."""
-    return msgspec.convert(json.loads(text), shape, dec_hook=lambda _, value: Path(value))
+    return msgspec.convert(json.loads(text), shape, strict=False, dec_hook=lambda _, value: Path(value))

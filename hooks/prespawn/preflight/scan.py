@@ -73,5 +73,7 @@ def _scan(
         session, dict.fromkeys(paths, "attachment"), lambda: progress and progress(next(done), len(paths))
     )
     files, judged = judge_files(session, inputs)
-    findings = sorted([*inputs.findings, *judged, *session.settle(faults)], key=lambda finding: finding.path or "")
+    # A list from `git diff` holds every kind of file, and an empty `__init__.py` is nothing to fail on.
+    found = [each for each in inputs.findings if each.code != "file-empty" or session.file_type(each.path or "")]
+    findings = sorted([*found, *judged, *session.settle(faults)], key=lambda finding: finding.path or "")
     return ScanReport(status="ready", files=tuple(files), findings=tuple(findings))

@@ -4,6 +4,7 @@ PyYAML's own loaders keep the last of two equal keys, and read `off`, `007` and 
 Here the key's shape decides what a scalar means.
 """
 
+import re
 from collections.abc import Iterator
 
 import yaml
@@ -115,7 +116,12 @@ def _explain(error: yaml.YAMLError, text: str, name: str) -> str:
         line = text.count("\n", 0, getattr(error, "position", 0)) + 1
         return f"{name}:{line}: a control character is not allowed here; is this a text file?"
     context, problem, mark = error.context or "", error.problem or "", error.problem_mark
-    if "'\\t'" in problem:
+    for line, content in enumerate(text.split("\n"), start=1):
+        if line in (mark.line, mark.line + 1) and re.match(r" *(\w+:|-)?\xa0", content):
+            return f"{name}:{line}: a no-break space, as from a web page, is no space to YAML; type a plain one"
+    if text.startswith("```", mark.index):
+        problem = "a Markdown fence is not YAML; remove the lines with ```"
+    elif "'\\t'" in problem:
         problem = "a tab is not allowed here; indent with spaces"
     elif "alias" in context:
         problem = 'a value that begins with * is an alias to YAML; put it in quotes, as in "*.pdf"'

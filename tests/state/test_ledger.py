@@ -46,8 +46,8 @@ def test_an_unknown_task_gets_a_suggestion(project):
 
 def test_state_is_private_holds_no_secret_and_no_id_escapes_it(project, state):
     model = {"name": "m", "env": {"API_KEY": "hunter2"}}
-    assert run(project, id="../../escaped", description="the password is hunter2", model=model).returncode == 0
-    assert not list(state.parent.parent.rglob("*escaped*"))
+    assert run(project, id="../../fled-the-folder", description="the password is hunter2", model=model).returncode == 0
+    assert not list(state.parent.parent.rglob("*fled-the-folder*"))
     for path in (state, *state.rglob("*")):
         assert path.stat().st_mode & 0o077 == 0
         assert path.is_dir() or b"hunter2" not in path.read_bytes()

@@ -55,7 +55,14 @@ class Message:
         self._code = code or ""
         # A line break stands for a space, or for nothing if a terminal wrapped in mid-word. There is no telling which.
         self._spaced, self._joined = _unescape(self.evidence), _unescape("".join(lines))
-        self.status = status if status and status >= 400 else self._stated_status()
+        self._given_status = status
+
+    @cached_property
+    def status(self) -> int | None:
+        """The failing status that came beside the text, or else the one that it states."""
+        if self._given_status and self._given_status >= 400:
+            return self._given_status
+        return next((int(found[1] or found[2] or found[3]) for found in self.find(_STATUS)), None)
 
     def find(self, pattern: str) -> Iterator[re.Match[str]]:
         """Matches in the text as a person would read it, without regard to case."""
@@ -71,9 +78,6 @@ class Message:
         text = re.sub(_NOISE, " ", self._joined, flags=re.IGNORECASE).replace("|", " ")
         text = re.sub(_CLAUSE_END, "|", text).lower().replace("can't", "cannot").replace("n't", "not")
         return re.sub(r"[^\w|]|_", "", f"{text}|{self._code.lower()}")
-
-    def _stated_status(self) -> int | None:
-        return next((int(found[1] or found[2] or found[3]) for found in self.find(_STATUS)), None)
 
 
 def _unescape(text: str) -> str:

@@ -1,6 +1,5 @@
 """Finds a model provider's errors in output that is not an event stream: text, stderr, tracebacks, response bodies."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -11,6 +10,7 @@ from prespawn_builtin.failures import voices
 from prespawn_builtin.failures.blocks import blocks_from_end
 from prespawn_builtin.failures.entries import Entry, entries
 from prespawn_builtin.failures.messages import Message
+from prespawn_builtin.failures.signatures import by_plugin
 
 # Grouping lines is slow, so it is rationed: the end of a stream is read in full, and before that only so many of the
 # blocks that a byte search picks out.
@@ -50,21 +50,10 @@ def deadline_notice(outcome: Outcome) -> str | None:
 def _errors_in(path: Path, outcome: Outcome, signatures: Sequence[Signature]) -> Iterator[str]:
     from_end = (entry for block in _blocks_worth_reading(path) for entry in reversed(_entries(block, outcome)))
     for later_entries, entry in enumerate(from_end):
-        if _has_signature(entry, signatures):
+        if signatures and by_plugin(Message(entry.text), signatures):
             yield entry.text
         elif (error := voices.provider_error(entry)) and (later_entries < _LAST_WORDS or not voices.is_retry(entry)):
             yield error
-
-
-def _has_signature(entry: Entry, signatures: Sequence[Signature]) -> bool:
-    if not signatures:
-        return False
-    readings = {separator.join(line.strip() for line in entry.lines) for separator in (" ", "")}
-    return any(
-        not signature.statuses or Message(entry.text).status in signature.statuses
-        for signature in signatures
-        if any(re.search(signature.pattern, reading, re.IGNORECASE) for reading in readings)
-    )
 
 
 def _blocks_worth_reading(path: Path) -> Iterator[bytes]:

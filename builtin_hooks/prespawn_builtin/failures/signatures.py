@@ -48,7 +48,7 @@ class _Table(Struct, frozen=True, forbid_unknown_fields=True):
 def recognise(message: Message, signatures: Sequence[Signature], media: Collection[str]) -> Failure | None:
     """What `message` means, given the modalities that were sent. None when it is no provider's error."""
     failure = (
-        _by_plugin(message, signatures) or _over_allowance(message) or _by_rule(message, media) or _by_status(message)
+        by_plugin(message, signatures) or _over_allowance(message) or _by_rule(message, media) or _by_status(message)
     )
     if failure is None:
         return None
@@ -56,9 +56,9 @@ def recognise(message: Message, signatures: Sequence[Signature], media: Collecti
     return replace(failure, evidence=evidence, retry_after=stated_wait(message, time.time()))
 
 
-def _by_plugin(message: Message, signatures: Sequence[Signature]) -> Failure | None:
+def by_plugin(message: Message, signatures: Sequence[Signature]) -> Failure | None:
     for signature in signatures:
-        if (not signature.statuses or message.status in signature.statuses) and any(message.find(signature.pattern)):
+        if any(message.find(signature.pattern)) and (not signature.statuses or message.status in signature.statuses):
             return Failure(signature.failure_class, next_action=signature.next_action, hint=signature.hint)
     return None
 

@@ -12,6 +12,9 @@ _UNIT = r"(?:ms|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|
 _DURATION = rf"((?:{_NUMBER} ?{_UNIT},? ?(?:and )?){{1,4}})"
 _IS = r"""["']?\s?[:=,]\s?["']?"""  # between a key and its value, in headers, JSON or a repr
 _AGAIN = r"(?:try again|retry|resets?|regain access|available again)"
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_DAY = rf"({'|'.join(_MONTHS)})[a-z]* (\d\d?)(?:st|nd|rd|th)?,? (?:\d{{4}},? )?(?:at )?"
+_CLOCK = r"(\d\d?)(?::(\d\d))? ?([ap])m(?: \(([\w/+-]{3,40})\))?"
 
 _SECONDS = {"ms": 0.001, "mil": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -36,11 +39,17 @@ def _until_time_of_day(found: re.Match[str], now: float) -> float:
     """Clients print this in the machine's own zone, unless they name one."""
     from zoneinfo import ZoneInfo
 
-    hour, minute, half, zone = found.groups()
+    month, day, hour, minute, half, zone = found.groups()
     start = datetime.fromtimestamp(now, ZoneInfo(zone) if zone else None)
     hour_of_day = int(hour) % 12 + (12 if half.lower() == "p" else 0)
     reset = start.replace(hour=hour_of_day, minute=int(minute or 0), second=0, microsecond=0)
-    return (reset if reset >= start else reset + timedelta(days=1)).timestamp() - now
+    if month:
+        month_number = _MONTHS.index(month.lower()) + 1
+        new_year = (start.month, month_number) == (12, 1)
+        reset = reset.replace(year=start.year + new_year, month=month_number, day=int(day))
+    elif reset < start:
+        reset += timedelta(days=1)
+    return reset.timestamp() - now
 
 
 # The most exact forms come first.
@@ -54,7 +63,7 @@ _FORMS: tuple[tuple[str, Callable[[re.Match[str], float], float]], ...] = (
     (rf"(?:limit reached\||reset(?:s_?at)?{_IS})(\d{{10}})(?:\d{{3}})?\b", lambda found, now: int(found[1]) - now),
     (rf"retry-after{_IS}(\w{{3}}, \d\d \w{{3}} \d{{4}} [\d:]{{8}} GMT)", _until_http_date),
     (rf"{_AGAIN} (?:at|on|after) (\d{{4}}-\d\d-\d\d)(?:T| at | )([\d:.]{{4,14}}\d)(Z|[+-]\d\d:\d\d| UTC)", _until_date),
-    (rf"{_AGAIN} (?:at )?(\d\d?)(?::(\d\d))? ?([ap])m(?: \(([\w/+-]{{3,40}})\))?", _until_time_of_day),
+    (rf"{_AGAIN} (?:at |on )?(?:{_DAY})?{_CLOCK}", _until_time_of_day),
 )
 
 

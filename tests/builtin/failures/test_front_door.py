@@ -37,10 +37,23 @@ def openrouter(upstream):
         (400, openrouter(openai(None, "acme-1 is not a multimodal model")), "unsupported-image"),
         (400, {"message": "Input is too long for requested model."}, "context-length"),
         (409, "", "4xx-other"),
+        (200, anthropic("overloaded_error", "Overloaded"), "5xx-transient"),
     ],
 )
 def test_response_body(status, body, expected):
     assert prespawn.classify_error(status, body).failure_class == f"api-error-{expected}"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "The image is too large, so I cropped it.",
+        {"error": None, "output_text": "I added a rate limit."},
+        {"content": [{"text": json.dumps(anthropic("overloaded_error", "Overloaded"))}]},
+    ],
+)
+def test_answer_that_speaks_of_errors_is_none(body):
+    assert prespawn.classify_error(200, body) is None
 
 
 def test_classify_command_gives_the_wait_and_the_evidence(project):

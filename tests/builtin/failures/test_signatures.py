@@ -39,6 +39,7 @@ WORDINGS = {
         (400, "unknown variant `image_url`, expected `text`"),
         (400, "Image input modality is not enabled"),
         (400, "The model is not a VLM"),
+        (400, "Vision model is not loaded"),
         (400, "this model can\N{RIGHT SINGLE QUOTATION MARK}t process images"),
         (400, "该模型不支持图片"),
     ],
@@ -73,6 +74,7 @@ WORDINGS = {
         (400, "Budget has been exceeded"),
         (403, "You have run out of credits"),
         (429, "This key is limited to 1000 calls / month"),
+        (None, "You have exceeded your request allowance"),
         (402, "no comment"),
     ],
     "auth": [
@@ -110,6 +112,7 @@ WORDINGS = {
     ],
     "4xx-other": [
         (400, "max_tokens is too large: 32000"),
+        (400, "max_tokens (10000) cannot exceed 8192. Please reduce the length of the output"),
         (400, "`max_tokens` must be greater than `thinking.budget_tokens`"),
         (400, "`temperature` is deprecated for this model"),
         (400, "llama3.2-vision does not support tools"),

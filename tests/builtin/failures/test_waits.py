@@ -31,6 +31,10 @@ NOW = datetime(2030, 1, 15, 12, tzinfo=UTC).timestamp()
         ("resets at 2030-01-15T14:00:00+01:00", 3600),
         ("resets 2:30pm (Europe/Berlin)", 5400),
         ("resets 12am (UTC)", 43_200),
+        ("resets Jan 17, 12pm (UTC)", 172_800),
+        ("try again at Feb 1st, 2030 12:00 PM (UTC)", 17 * 86_400),
+        ("resets Jan 14 at 9am (UTC)", 0),
+        ("resets Feb 31 at 9am (UTC)", None),
         ("resets 2pm (Nowhere/Land)", None),
         ("resets at 2030-13-45T14:00:00Z", None),
         ("Retrying in 4 seconds", None),
@@ -40,3 +44,7 @@ NOW = datetime(2030, 1, 15, 12, tzinfo=UTC).timestamp()
 )
 def test_stated_wait(text, seconds):
     assert stated_wait(Message(text), NOW) == seconds
+
+
+def test_january_is_ahead_in_december():
+    assert stated_wait(Message("resets Jan 1 at 12pm (UTC)"), NOW - 15 * 86_400) == 86_400

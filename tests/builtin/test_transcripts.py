@@ -6,7 +6,9 @@ import random
 
 import pytest
 
-from prespawn_builtin.agents.transcripts import repair_claude, repair_codex, repair_gemini
+from prespawn_builtin.agents.claude.transcript import repair_claude
+from prespawn_builtin.agents.codex.transcript import repair_codex
+from prespawn_builtin.agents.gemini.transcript import repair_gemini
 
 BOTH = ("image", "pdf")
 PIXELS = "PIXELS" * 100

@@ -49,6 +49,8 @@ def test_commands_that_may_write(command):
         ("Read", {"file_path": "a"}, "look"),
         ("list_directory", None, "look"),
         ("mcp__fs__read_text_file", {}, "look"),
+        ("mcp__search__reindex", {}, "change"),
+        ("fetch_and_save", {}, "change"),
         ("TodoWrite", {}, "look"),
         ("update_plan", {}, "look"),
         ("str_replace_based_edit_tool", {"command": "view"}, "look"),

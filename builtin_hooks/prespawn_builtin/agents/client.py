@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
     from prespawn import Arming, Candidate, Launch
     from prespawn_builtin.agents.invocation import Invocation
+    from prespawn_builtin.agents.project_settings import ProjectSettings
 
 # Far more than a model calls at once. It bounds the memory for a stream whose calls get no results.
 _MOST_OPEN_CALLS = 1000
@@ -29,6 +30,23 @@ class Client(HookedAgent):
     def invocation(self, launch: Launch) -> Invocation:
         """Import the client's subclass here, not above: `prespawn hook` loads every adapter for every tool call."""
         raise NotImplementedError
+
+    @classmethod
+    def project_settings(cls) -> ProjectSettings | None:
+        """Where a project can install the hook, if anywhere."""
+        return None
+
+    @classmethod
+    def install(cls, root: Path, hook: Sequence[str], sidecars: Path) -> str:
+        if settings := cls.project_settings():
+            return settings.install(root, hook, sidecars)
+        return super().install(root, hook, sidecars)
+
+    @classmethod
+    def uninstall(cls, root: Path, sidecars: Path) -> str:
+        if settings := cls.project_settings():
+            return settings.uninstall(root, sidecars)
+        return super().uninstall(root, sidecars)
 
     @classmethod
     def runs(cls, command: Sequence[str]) -> bool:

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import ClassVar
 
 from prespawn import Agent, Event, Started, ToolCall, ToolResult
-from prespawn_builtin.agents.fields import Json, prose, table, text
+from prespawn_builtin.agents.fields import Json, table, text
+from prespawn_builtin.agents.outputs import output_of
 from prespawn_builtin.agents.tools import describe
 from prespawn_builtin.agents.turns import Turns
 
@@ -130,8 +131,3 @@ def attached(files: tuple[str, ...], event: Json) -> Iterator[ToolCall]:
     """The call that stands for the files that go out with a prompt."""
     if files:
         yield ToolCall(tool="@mention", reads=files, cwd=text(event.get("cwd")) or None, attached=True)
-
-
-def output_of(response: object) -> str:
-    streams = table(response)
-    return prose(response) or prose([streams.get(key) for key in ("stdout", "stderr", "output", "content")])

@@ -1,4 +1,4 @@
-"""Clients' JSON settings: reading them, and adding or removing our hook."""
+"""Clients' JSON settings: reading the user's, and writing those of one run."""
 
 import json
 import re
@@ -6,10 +6,8 @@ import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
 
-from prespawn import UsageError, printable, write_atomically
-from prespawn_builtin.agents.fields import Json, table, tables, text
+from prespawn_builtin.agents.fields import Json, table
 
 HOOK_SECONDS = 600  # longer than the gate takes to give up, since most clients let a call pass when its hook times out
 
@@ -58,119 +56,3 @@ def hook_groups(command: Sequence[str], events: Mapping[str, Json]) -> Json:
     """A `hooks` setting that runs `command` on each event, with that event's options."""
     handler = {"type": "command", "command": shlex.join(command)}
     return {event: [{"hooks": [handler | options]}] for event, options in events.items()}
-
-
-class ProjectSettings(NamedTuple):
-    """The file in which a project tells one client its hooks."""
-
-    agent: str
-    file: str
-    events: Mapping[str, Json]
-    readable_folders: tuple[str, str] | None  # the keys of the list that lets the agent read outside the project
-    next_step: str
-
-    def install(self, root: Path, hook: Sequence[str], sidecars: Path) -> str:
-        path = root / self.file
-        source, settings = self._load(path)
-        self._remove_hooks(settings)
-        for event, groups in hook_groups(hook, self.events).items():
-            _list_at(settings, "hooks", event, path).extend(groups)
-        if self.readable_folders:
-            sidecars.mkdir(parents=True, exist_ok=True)  # clients complain of a folder that is not there
-            folders = _list_at(settings, *self.readable_folders, path)
-            if _portable(sidecars) not in folders:
-                folders.append(_portable(sidecars))
-        done = "Installed the hook" if _save(path, source, settings) else "The hook is already"
-        return f"{done} in {printable(str(path))}. {self.next_step}"
-
-    def uninstall(self, root: Path, sidecars: Path) -> str:
-        path = root / self.file
-        source, settings = self._load(path)
-        if not self._remove_hooks(settings):
-            return f"No hook of prespawn's is in {printable(str(path))}."
-        if self.readable_folders:
-            section, key = self.readable_folders
-            folders = table(settings, section).get(key)
-            if isinstance(folders, list) and _portable(sidecars) in folders:
-                folders.remove(_portable(sidecars))
-                _prune(settings, section, key)
-        _save(path, source, settings)
-        return f"Removed the hook from {printable(str(path))}."
-
-    def _load(self, path: Path) -> tuple[str, Json]:
-        """Strict, unlike `read_settings`: writing back what was read leniently would lose the user's comments."""
-        try:
-            if path.exists() and not path.is_file():
-                raise ValueError("it is not a regular file")
-            source = path.read_text(encoding="utf-8-sig") if path.exists() else ""
-            settings = json.loads(source, object_pairs_hook=_without_repeats) if source.strip() else {}
-        except (OSError, ValueError, RecursionError) as error:
-            raise _refusal(path, f"cannot be read as plain JSON ({error})") from error
-        if not isinstance(settings, dict):
-            raise _refusal(path, "does not hold a JSON object")
-        return source, settings
-
-    def _remove_hooks(self, settings: Json) -> bool:
-        found = False
-        for event, groups in list(table(settings, "hooks").items()):
-            for group in tables(groups):
-                for handler in filter(self._is_ours, tables(group.get("hooks"))):
-                    found = True
-                    group["hooks"].remove(handler)
-                    if not group["hooks"]:
-                        groups.remove(group)
-                        _prune(settings, "hooks", event)
-        return found
-
-    def _is_ours(self, handler: Json) -> bool:
-        """However prespawn was called when it was installed: it may have moved since."""
-        return bool(re.search(rf"(^|[\s/])prespawn'? hook {self.agent}(\s|$)", text(handler.get("command"))))
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
-    if len(dict(pairs)) < len(pairs):
-        raise ValueError("a key is repeated")
-    return dict(pairs)
-
-
-def _list_at(settings: Json, section: str, key: str, path: Path) -> list[Any]:
-    parent = settings.setdefault(section, {})
-    found = parent.setdefault(key, []) if isinstance(parent, dict) else None
-    if not isinstance(found, list):
-        raise _refusal(path, f"has no list at {section}.{key}")
-    return found
-
-
-def _prune(settings: Json, section: str, key: str) -> None:
-    if not settings[section][key]:
-        del settings[section][key]
-    if not settings[section]:
-        del settings[section]
-
-
-def _portable(folder: Path) -> str:
-    """The settings are shared through version control, and each user has a home of their own."""
-    return f"~/{folder.relative_to(Path.home())}" if folder.is_relative_to(Path.home()) else str(folder)
-
-
-def _save(path: Path, source: str, settings: Json) -> bool:
-    """Write the settings, indented as they were, and say whether that changed them. Empty ones leave no file."""
-    if source.strip() and json.loads(source) == settings:
-        return False
-    indent = re.search(r"\n([ \t]+)", source)
-    written = json.dumps(settings, indent=indent[1] if indent else 2, ensure_ascii=False) + "\n"
-    try:
-        if settings or path.is_symlink():
-            path.parent.mkdir(exist_ok=True)
-            write_atomically(path, written.encode(errors="backslashreplace"))
-        else:
-            path.unlink()
-            with suppress(OSError):
-                path.parent.rmdir()
-    except OSError as error:
-        raise _refusal(path, f"cannot be written ({error.strerror})") from error
-    return True
-
-
-def _refusal(path: Path, cause: str) -> UsageError:
-    return UsageError(f"{printable(str(path))} {cause}, so it was left as it is; fix that and try again")

@@ -14,7 +14,7 @@ _LONGEST_COMMAND = 8_000  # anything longer is a script
 # The first row that shares a word with a tool's name decides.
 _TOOL_WORDS: tuple[tuple[Effect, str], ...] = (
     ("look", "todo todos todowrite todoread plan think"),
-    ("change", "write edit editor patch replace create insert update delete remove move rename"),
+    ("change", "write edit editor patch replace create save append insert update modify delete remove move rename"),
     ("wait", "wait sleep poll output monitor"),
     ("look", "read view cat ls list glob grep search find fetch get show webfetch websearch"),
 )
@@ -61,7 +61,8 @@ def effects_of(tool: str, arguments: object) -> set[Effect]:
             return {"look"}
         if tool == "write_stdin" and not arguments.get("chars"):  # how Codex polls a running command
             return {"wait"}
-    words = {word.lower() for word in _WORD.findall(tool)}
+    own_name = tool.rpartition("__")[2]  # mcp__SERVER__TOOL
+    words = {word.lower() for word in _WORD.findall(own_name)}
     return {next((effect for effect, known in _TOOL_WORDS if words.intersection(known.split())), "change")}
 
 

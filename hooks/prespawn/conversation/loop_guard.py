@@ -106,8 +106,10 @@ class LoopGuard:
 
     def _verdict(self, streak: _Streak, subject: str, summary: str) -> Warn | Stop | None:
         left = min(self.threshold - streak.since_edit, self.threshold * _PATIENCE_WITH_EDITS - streak.total)
-        if left > 1 or (left == 1 and streak.since_edit == 1 and self.threshold == 2):  # one failure is no repetition
+        if left > 1:
             return None
+        if left == 1 and streak.since_edit == 1 and self.threshold == 2:
+            return None  # one short of the limit, but one failure is no repetition
         subject = subject if len(subject) <= _LONGEST_SUBJECT else f"{subject[:_LONGEST_SUBJECT]}..."
         story = printable(f"`{subject}` failed the same way {streak.total} times ({summary or 'no output'})")
         if left == 1:

@@ -8,15 +8,17 @@ from prespawn import Finished, Limits, Spent, ToolCall, ToolResult
 from prespawn_builtin.agents.claude.errors import Errors
 from prespawn_builtin.agents.client import Client
 from prespawn_builtin.agents.fields import Json, amount, prose, table, tables, text
-from prespawn_builtin.agents.hooked import actor_of, attached, output_of
-from prespawn_builtin.agents.tools import describe, looks_refused
+from prespawn_builtin.agents.hooked import actor_of, attached
+from prespawn_builtin.agents.outputs import looks_refused, output_of
+from prespawn_builtin.agents.tools import describe
 
 if TYPE_CHECKING:
     from collections.abc import Collection, Iterator, Sequence
-    from pathlib import Path
 
     from prespawn import Event, Launch
     from prespawn_builtin.agents.invocation import Invocation
+    from prespawn_builtin.agents.project_settings import ProjectSettings
+    from prespawn_builtin.agents.transcripts import Repaired
 
 
 class Claude(Client):
@@ -150,22 +152,16 @@ class Claude(Client):
         return self._spent - before if self._spent >= before else self._spent
 
     @classmethod
-    def repair(cls, rows: Sequence[Json], modalities: Collection[str]) -> tuple[list[Json | None], int] | None:
-        from prespawn_builtin.agents.transcripts import repair_claude
+    def repair(cls, rows: Sequence[Json], modalities: Collection[str]) -> Repaired:
+        from prespawn_builtin.agents.claude.transcript import repair_claude
 
         return repair_claude(rows, modalities)
 
     @classmethod
-    def install(cls, root: Path, hook: Sequence[str], sidecars: Path) -> str:
+    def project_settings(cls) -> ProjectSettings:
         from prespawn_builtin.agents.claude.hooks import PROJECT_SETTINGS
 
-        return PROJECT_SETTINGS.install(root, hook, sidecars)
-
-    @classmethod
-    def uninstall(cls, root: Path, sidecars: Path) -> str:
-        from prespawn_builtin.agents.claude.hooks import PROJECT_SETTINGS
-
-        return PROJECT_SETTINGS.uninstall(root, sidecars)
+        return PROJECT_SETTINGS
 
 
 def _result(call: ToolCall, output: str, *, failed: bool) -> ToolResult:

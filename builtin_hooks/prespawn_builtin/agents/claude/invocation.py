@@ -63,7 +63,8 @@ class ClaudeInvocation(Invocation):
         name = name or self.arguments.value("--model") or self._variable("ANTHROPIC_MODEL")
         name = name or text(self._settings.get("model"))
         alias = name.lower().removesuffix("[1m]").removesuffix("plan")
-        name = (alias.isalpha() and self._variable(f"ANTHROPIC_DEFAULT_{alias.upper()}_MODEL")) or name
+        if alias.isalpha():
+            name = self._variable(f"ANTHROPIC_DEFAULT_{alias.upper()}_MODEL") or name
         cloud = next((cloud for cloud in _CLOUDS if is_on(self._variable(f"CLAUDE_CODE_USE_{cloud.upper()}"))), None)
         base_url = "" if cloud else self._variable("ANTHROPIC_BASE_URL")
         return Candidate(name=name or None, provider=cloud, base_url=base_url)
@@ -83,8 +84,10 @@ class ClaudeInvocation(Invocation):
 
     def obstacle(self) -> str | None:
         for flag, variable in _HOOKLESS_MODES.items():
-            if self.arguments.has(flag) or is_on(self._variable(variable)):
-                return f"{flag if self.arguments.has(flag) else variable} turns Claude Code's hooks off"
+            if self.arguments.has(flag):
+                return f"{flag} turns Claude Code's hooks off"
+            if is_on(self._variable(variable)):
+                return f"{variable} turns Claude Code's hooks off"
         for flag in ("--background", "--cloud", "--environment"):
             if self.arguments.has(flag):
                 return f"with {flag} the session does not run under this command"

@@ -9,16 +9,18 @@ from typing import TYPE_CHECKING
 from prespawn import ApiError, Finished, ToolCall, ToolResult
 from prespawn_builtin.agents.client import Client
 from prespawn_builtin.agents.fields import Json, http_status, prose, table, tables, text
-from prespawn_builtin.agents.hooked import actor_of, output_of
-from prespawn_builtin.agents.tools import describe, looks_failed
+from prespawn_builtin.agents.hooked import actor_of
+from prespawn_builtin.agents.outputs import looks_failed, output_of
+from prespawn_builtin.agents.tools import describe
 
 if TYPE_CHECKING:
     from collections.abc import Collection, Iterator, Sequence
-    from pathlib import Path
 
     from prespawn import Event, Launch
     from prespawn_builtin.agents.codex.rollout import Rollout
     from prespawn_builtin.agents.invocation import Invocation
+    from prespawn_builtin.agents.project_settings import ProjectSettings
+    from prespawn_builtin.agents.transcripts import Repaired
 
 _TOOL_ITEMS = ("command_execution", "file_change", "mcp_tool_call")
 
@@ -74,7 +76,9 @@ class Codex(Client):
             self.turns.end("hooks", actor)
 
     def _catch_up(self, actor: str | None) -> Iterator[Event]:
-        for ending in self._rollouts[actor].read_on() if actor in self._rollouts else ():
+        if actor not in self._rollouts:
+            return
+        for ending in self._rollouts[actor].read_on():
             if ending.ends_turn:
                 self.turns.end("hooks", actor)
             if ending.failed is not None and (call := self.close_call(ending.call_id)):
@@ -139,22 +143,16 @@ class Codex(Client):
             )
 
     @classmethod
-    def repair(cls, rows: Sequence[Json], modalities: Collection[str]) -> tuple[list[Json | None], int] | None:
-        from prespawn_builtin.agents.transcripts import repair_codex
+    def repair(cls, rows: Sequence[Json], modalities: Collection[str]) -> Repaired:
+        from prespawn_builtin.agents.codex.transcript import repair_codex
 
         return repair_codex(rows, modalities)
 
     @classmethod
-    def install(cls, root: Path, hook: Sequence[str], sidecars: Path) -> str:
+    def project_settings(cls) -> ProjectSettings:
         from prespawn_builtin.agents.codex.hooks import PROJECT_SETTINGS
 
-        return PROJECT_SETTINGS.install(root, hook, sidecars)
-
-    @classmethod
-    def uninstall(cls, root: Path, sidecars: Path) -> str:
-        from prespawn_builtin.agents.codex.hooks import PROJECT_SETTINGS
-
-        return PROJECT_SETTINGS.uninstall(root, sidecars)
+        return PROJECT_SETTINGS
 
 
 def _item_call(item: Json, batch: str) -> ToolCall:

@@ -4,7 +4,7 @@ import glob
 import json
 import tomllib
 from collections.abc import Sequence
-from functools import cached_property, reduce
+from functools import cached_property
 from pathlib import Path
 
 from prespawn import Arming, Candidate, Launch
@@ -83,12 +83,15 @@ class CodexInvocation(Invocation):
             if self.arguments.has(flag):
                 return f"with {flag} the session does not run under this command"
         for feature in ("hooks", "codex_hooks"):
-            off = table(self._config, "features").get(feature) is False
-            if feature in self.arguments.values("--disable") or (
-                off and feature not in self.arguments.values("--enable")
-            ):
+            if self._turned_off(feature):
                 return f"Codex's {feature} feature is turned off"
         return None
+
+    def _turned_off(self, feature: str) -> bool:
+        if feature in self.arguments.values("--disable"):
+            return True
+        enabled = feature in self.arguments.values("--enable")
+        return not enabled and table(self._config, "features").get(feature) is False
 
     def takes_addendum(self) -> bool:
         # The setting replaces the user's own, which may be in a file that we don't read, so it is the last resort.
@@ -134,7 +137,9 @@ def _override(assignment: str) -> Json:
         value = tomllib.loads(f"value = {source}")["value"]
     except ValueError:
         value = source.strip().strip("\"'")
-    return table(reduce(lambda inner, name: {name: inner}, reversed(key.strip().split(".")), value))
+    for name in reversed(key.strip().split(".")):
+        value = {name: value}
+    return table(value)
 
 
 def _toml(value: object) -> str:

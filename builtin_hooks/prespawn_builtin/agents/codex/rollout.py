@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from prespawn_builtin.agents.fields import Json, prose, table, text
-from prespawn_builtin.agents.tools import looks_refused
+from prespawn_builtin.agents.outputs import looks_refused
 
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d+)$", re.MULTILINE)
 

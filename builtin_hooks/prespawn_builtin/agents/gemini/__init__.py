@@ -10,15 +10,17 @@ from prespawn_builtin.agents.client import Client
 from prespawn_builtin.agents.fields import Json, http_status, prose, table, text
 from prespawn_builtin.agents.gemini.delegations import DELEGATING_TOOL, Delegations
 from prespawn_builtin.agents.hooked import actor_of, attached
-from prespawn_builtin.agents.tools import describe, looks_failed
+from prespawn_builtin.agents.outputs import looks_failed
+from prespawn_builtin.agents.tools import describe
 
 if TYPE_CHECKING:
     from collections.abc import Collection, Iterable, Iterator, Sequence
-    from pathlib import Path
 
     from prespawn import Arming, Event, Launch
     from prespawn_builtin.agents.gemini.home import MirroredHome
     from prespawn_builtin.agents.invocation import Invocation
+    from prespawn_builtin.agents.project_settings import ProjectSettings
+    from prespawn_builtin.agents.transcripts import Repaired
 
 # A key by which each type of record in the stream is known to be Gemini's.
 _OWN_KEYS = {
@@ -115,22 +117,16 @@ class Gemini(Client):
                 yield from _ending(record)
 
     @classmethod
-    def repair(cls, rows: Sequence[Json], modalities: Collection[str]) -> tuple[list[Json | None], int] | None:
-        from prespawn_builtin.agents.transcripts import repair_gemini
+    def repair(cls, rows: Sequence[Json], modalities: Collection[str]) -> Repaired:
+        from prespawn_builtin.agents.gemini.transcript import repair_gemini
 
         return repair_gemini(rows, modalities)
 
     @classmethod
-    def install(cls, root: Path, hook: Sequence[str], sidecars: Path) -> str:
+    def project_settings(cls) -> ProjectSettings:
         from prespawn_builtin.agents.gemini.hooks import PROJECT_SETTINGS
 
-        return PROJECT_SETTINGS.install(root, hook, sidecars)
-
-    @classmethod
-    def uninstall(cls, root: Path, sidecars: Path) -> str:
-        from prespawn_builtin.agents.gemini.hooks import PROJECT_SETTINGS
-
-        return PROJECT_SETTINGS.uninstall(root, sidecars)
+        return PROJECT_SETTINGS
 
 
 def _hook_result(call: ToolCall, response: Json) -> ToolResult:

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from prespawn_builtin.agents.fields import Json
-from prespawn_builtin.agents.settings import HOOK_SECONDS, ProjectSettings, hook_groups, write_files
+from prespawn_builtin.agents.project_settings import ProjectSettings
+from prespawn_builtin.agents.settings import HOOK_SECONDS, hook_groups, write_files
 
-EXTENSION = "prespawn"
+EXTENSION = HOOK_NAME = "prespawn"
 
-_OPTIONS: Json = {"name": "prespawn", "timeout": HOOK_SECONDS * 1000}
+_OPTIONS: Json = {"name": HOOK_NAME, "timeout": HOOK_SECONDS * 1000}
 _GUARDING = dict.fromkeys(("SessionStart", "BeforeAgent", "BeforeTool"), _OPTIONS)
 
 PROJECT_SETTINGS = ProjectSettings(

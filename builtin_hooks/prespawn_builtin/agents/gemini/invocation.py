@@ -9,7 +9,7 @@ from prespawn import Arming, Candidate, Launch
 from prespawn_builtin.agents.arguments import Grammar
 from prespawn_builtin.agents.fields import Json, table, text, texts
 from prespawn_builtin.agents.gemini.home import MirroredHome
-from prespawn_builtin.agents.gemini.hooks import EXTENSION, write_extension
+from prespawn_builtin.agents.gemini.hooks import EXTENSION, HOOK_NAME, write_extension
 from prespawn_builtin.agents.invocation import Invocation, is_on, newest
 from prespawn_builtin.agents.mentions import sent_by_gemini
 from prespawn_builtin.agents.settings import merged, read_settings, write_files
@@ -53,16 +53,23 @@ class GeminiInvocation(Invocation):
         return not self.arguments.has("--prompt", "--acp")
 
     def _sandboxed(self) -> bool:
-        flagged = self.arguments.has("--sandbox") and (self.arguments.value("--sandbox") or True)
+        choice = self._sandbox_choice()
+        return bool(choice) and str(choice).lower() not in ("0", "false") and not self.arguments.has("--no-sandbox")
+
+    def _sandbox_choice(self) -> object:
+        """Yes, no, or the name of a sandbox, from the first source that says."""
+        if "GEMINI_SANDBOX" in self.env:
+            return self.env["GEMINI_SANDBOX"]
+        if self.arguments.has("--sandbox"):
+            return self.arguments.value("--sandbox") or True
         setting = table(self._settings, "tools").get("sandbox")
-        chosen = self.env.get("GEMINI_SANDBOX") or flagged or (table(setting).get("enabled", setting))
-        return bool(chosen) and str(chosen).lower() not in ("0", "false") and not self.arguments.has("--no-sandbox")
+        return table(setting).get("enabled", setting)
 
     def obstacle(self) -> str | None:
         if self._sandboxed():
             return "Gemini CLI's sandbox cannot reach the gate"
         hooks = table(self._settings, "hooksConfig")
-        if hooks.get("enabled") is False or "prespawn" in texts(hooks.get("disabled")):
+        if hooks.get("enabled") is False or HOOK_NAME in texts(hooks.get("disabled")):
             return "hooksConfig turns the hook off in Gemini CLI's settings"
         return None
 

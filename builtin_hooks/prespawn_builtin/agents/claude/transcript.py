@@ -1,0 +1,61 @@
+"""Where Claude Code keeps media in its transcript, which has a row for each message or each block of the model's."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+from prespawn import strip_media
+from prespawn_builtin.agents.fields import Json, table
+from prespawn_builtin.agents.transcripts import Repaired, strip_field
+
+# The "type" of a file that was attached for an @ mention -> that of the block which it is sent as.
+_ATTACHED = {"image": "image", "pdf": "document"}
+
+
+def repair_claude(rows: Sequence[Json], modalities: Collection[str]) -> Repaired:
+    if not any(_is_message(row) for row in rows):
+        return None
+    # Older versions keep sub-agents' rows in the same file, and an edit there leaves the main agent's thinking valid.
+    threads = defaultdict(list)
+    for number, row in enumerate(rows):
+        threads[bool(row.get("isSidechain")), str(row.get("agentId"))].append(number)
+    repaired: list[Json | None] = list(rows)
+    total = 0
+    for numbers in threads.values():
+        sent = [_message_of(rows[number]) for number in numbers]
+        messages, count = strip_media(sent, modalities=modalities)
+        total += count
+        for number, old, new in zip(numbers, sent, messages, strict=True):
+            repaired[number] = _without_copy(rows[number], modalities) if new is old else _sending(rows[number], new)
+    return repaired, total
+
+
+def _is_message(row: Json) -> bool:
+    return row.get("type") in ("user", "assistant") and isinstance(row.get("message"), dict)
+
+
+def _message_of(row: Json) -> Json:
+    """The message that a row becomes, as far as media and thinking go."""
+    if _is_message(row):
+        return table(row, "message")
+    attachment = table(row, "attachment")
+    if block_type := _ATTACHED.get(str(table(attachment, "content").get("type"))):
+        return {"content": [{"type": block_type}]}
+    return {"content": attachment.get("prompt")}  # typed or pasted while the model was busy
+
+
+def _sending(row: Json, message: Json) -> Json:
+    """`row`, changed to send `message`."""
+    if _is_message(row):
+        # For a failed tool the client keeps a string here, in place of its own copy of the file.
+        copy = {"toolUseResult": "Error: the media was removed"} if "toolUseResult" in row else {}
+        return row | {"message": message} | copy
+    attachment = table(row, "attachment")
+    if "prompt" in attachment:
+        return row | {"attachment": attachment | {"prompt": message["content"]}}
+    lines = {"numLines": 1, "startLine": 1, "totalLines": 1}
+    file = {"filePath": attachment.get("filename"), "content": message["content"][0]["text"], **lines}
+    return row | {"attachment": attachment | {"content": {"type": "text", "file": file}}}
+
+
+def _without_copy(row: Json, modalities: Collection[str]) -> Json:
+    return strip_field(row, "message", modalities)[0] if row.get("type") == "api-request-blob" else row

@@ -90,8 +90,9 @@ def entries(text: str, *, skip_events: bool) -> Iterator[Entry]:
 
 
 def _lines(text: str, skip_events: bool) -> Iterator[str]:
+    text = without_colours(text).replace("\N{NO-BREAK SPACE}", " ")
     # Not splitlines(), which also breaks at characters that JSON leaves unescaped inside an event.
-    for line in re.split(r"\r{0,2}\n|\r", without_colours(text)):
+    for line in re.split(r"\r{0,2}\n|\r", text):
         margin = _MARGIN.match(line)
         bare = line[margin.end() if margin else 0 :].rstrip(" \t│┃║")
         yield "" if skip_events and bare.lstrip("\ufeff [,").startswith('{"') else bare

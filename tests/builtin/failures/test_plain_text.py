@@ -53,6 +53,7 @@ CURL = 'HTTP/2 429\r\ncontent-type: application/json\r\nretry-after: 17\r\n\r\n{
         (PYTHON_TRANSPORT.format(package="ollama"), "api-error-network"),
         (NODE_SDK, "api-error-4xx-other"),
         (BOX, DOCUMENT),
+        (REFUSAL.replace(" ", "\N{NO-BREAK SPACE}"), DOCUMENT),
         (json.dumps(BODY, indent=2), DOCUMENT),
         (
             json.dumps({"session_id": "a1", "error": {"message": "[API Error: bad PDF]", "code": 400}}, indent=2),

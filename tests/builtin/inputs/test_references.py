@@ -8,7 +8,7 @@ import pytest
 import prespawn
 from prespawn import Finding, Reference, Task
 from prespawn_builtin import inputs
-from prespawn_builtin.inputs.references import description as description_module
+from prespawn_builtin.inputs.references import expansion
 
 TYPES = list(inputs.prespawn_file_types())
 EXTENSIONS = tuple(extension for row in TYPES for extension in row.extensions)
@@ -57,6 +57,7 @@ NAMES = [
     ("_a.pdf_ and so on", "a.pdf"),
     ("**a.pdf is the one**", "a.pdf"),
     ("Files:\n-a.pdf", "a.pdf"),
+    ("Files:\n1.a.pdf", "a.pdf"),
     ("| input |a.pdf|", "a.pdf"),
     ("run tool --in=a.pdf", "a.pdf"),
     ("a.pdf:12", "a.pdf"),
@@ -192,6 +193,15 @@ def test_two_names_that_look_alike_are_not_guessed_between(project):
         "End with plt.savefig('out.pdf')",
         "Create first.png and out.pdf",
         "Create out.pdf. Then check that out.pdf has two pages.",
+        "Create:\n- `first.png`\n- `out.pdf`",
+        "Speichere das Ergebnis als out.pdf",
+        "Das Ergebnis bitte unter out.pdf speichern",
+        "Enregistre le résultat sous out.pdf",
+        "Guarda el resultado como out.pdf",
+        "Сохрани результат как out.pdf",
+        "把结果保存为out.pdf",
+        "結果をout.pdfとして保存してください",
+        "결과를 out.pdf로 저장해 주세요",
     ],
 )
 @pytest.mark.parametrize("files", [[], ["out.pdf"]])
@@ -201,7 +211,27 @@ def test_a_file_to_be_created_is_no_input(project, description, files):
 
 @pytest.mark.parametrize(
     "description",
-    ["Convert notes.md to out.pdf", "Write the report to out.pdf", "Delete out.pdf", "Fix the job that writes out.pdf"],
+    [
+        "Convert notes.md to out.pdf",
+        "Convert notes.md to out.pdf, then check that out.pdf has two pages",
+        "Write the report to out.pdf",
+        "Write your answer in out.pdf",
+        "Translate notes.md into German as out.pdf",
+        "Export the dashboard as PDF (out.pdf)",
+        "Make out.pdf from notes.md",
+        "Rebuild out.pdf",
+        "Re-create out.pdf",
+        "Regenerate first.png and out.pdf",
+        "Replace out.pdf with a newer one",
+        "Delete out.pdf",
+        "Remove the unused files: first.png, out.pdf",
+        "Ignore out.pdf",
+        "Do not open out.pdf",
+        "Fix the job that writes out.pdf",
+        "Run `make-it > out.pdf`",
+        "## Outputs\n\n- `first.png`\n- `out.pdf`",
+        "**Deliverable:** out.pdf",
+    ],
 )
 def test_a_file_that_is_probably_no_input_only_warns(project, description):
     assert found(project, [], description=description) == []
@@ -236,6 +266,18 @@ def test_a_file_that_is_probably_no_input_only_warns(project, description):
         "Read a.pdf, then overwrite a.pdf",
         "<file>a.pdf</file>",
         "Input:\n> a.pdf",
+        "Turn to a.pdf for the tables",
+        "Move on to a.pdf",
+        "Make a.pdf smaller",
+        "Write a summary of the findings in a.pdf",
+        "Save the results in a.pdf as text",
+        "Remove the watermark: a.pdf",
+        "Do not ignore a.pdf",
+        "Do not read a.pdf directly",
+        "Replace the logo with a.pdf",
+        "Expected output: a.pdf",
+        "Lee el archivo guardado como a.pdf",
+        "a.pdfに保存してある表を読んで",
     ],
 )
 def test_a_verb_of_making_nearby_does_not_hide_an_input(project, description):
@@ -260,6 +302,7 @@ SCANS = ["?scans/1.pdf", "?scans/2.PDF", "?scans/a.png", "?scans/old/3.pdf"]
         ("处理scans/*.png", ["scans/a.png"]),
         ("Add **/*.png to .gitignore", ["?scans/a.png"]),
         ("Read scans/*", SCANS[:3]),
+        ("Create scans/a.png from scans/*", SCANS[:2]),
         ("Index scans/.", SCANS),
         ("Index (./scans)", SCANS),
         ("Index the scans folder", SCANS),
@@ -320,12 +363,17 @@ def test_references_off_leaves_only_attachments(project):
     [("MAX_FILES", "scans/", "only 2 were checked"), ("MAX_ENTRIES", "**/*.pdf", "too wide")],
 )
 def test_hitting_a_bound_is_reported(project, monkeypatch, bound, description, words):
-    monkeypatch.setattr(description_module, bound, 2)
+    monkeypatch.setattr(expansion, bound, 2)
     for name in TREE:
         project.write(name)
     [notice] = [each for each in answers(project.root, description=description) if isinstance(each, Finding)]
     assert notice.code == "reference-unresolved"
     assert words in notice.message
+
+
+def test_a_doubt_about_a_glob_does_not_excuse_a_file_that_is_named_later(project):
+    path = project.write("a.png")
+    assert Reference(path) in answers(project.root, description="Add *.png to .gitignore. Describe a.png")
 
 
 def test_any_real_name_is_found_in_any_prose(project):

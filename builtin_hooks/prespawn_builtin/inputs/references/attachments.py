@@ -30,7 +30,8 @@ def _expand(name: str, disk: Disk, context: Context) -> list[Path]:
         if "**" in name and not name.endswith("/"):  # it has been through the folders already
             found = [path for path in found if not os.path.isdir(path)]
     if not found:
-        return [disk.expected(name)]
-    return [
-        file for path in map(Path, found) for file in (context.files_below(path) if os.path.isdir(path) else [path])
-    ]
+        return [Path(disk.expected(name))]
+    files: list[Path] = []
+    for path in map(Path, found):
+        files += context.files_below(path) if os.path.isdir(path) else [path]
+    return files

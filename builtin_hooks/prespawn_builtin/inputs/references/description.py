@@ -4,151 +4,138 @@ import os
 import re
 from collections.abc import Iterator
 from functools import cache
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from prespawn import Context, Finding, Reference
 from prespawn_builtin.inputs.references.disk import Disk, is_glob
+from prespawn_builtin.inputs.references.expansion import Expansion
 from prespawn_builtin.inputs.references.intent import Intent, intent_of, is_about_patterns, is_code
 from prespawn_builtin.inputs.references.mentions import Mention, file_mentions, folder_mentions, without_urls
 
-# Prose names big trees in passing, and the verdict should not wait for them. Declare such a tree under `attachments`.
-MAX_FILES = 20_000
-MAX_ENTRIES = 200_000
-_NAMED_FOLDERS_TRIED = 8
+_NAMED_FOLDERS_TRIED = 8  # for a bare name; each adds to the cost of every name that is missing
 
 # Naming one of these says where things are, not what to read.
 _SYSTEM_FOLDER = re.compile(r"/(tmp|var|var/tmp|opt|home|Users|mnt|private/tmp|(usr|etc|dev|proc|sys|s?bin|lib)(/.*)?)")
+_WHOLE_FOLDER = re.compile(r"\w/\*+$")  # `scans/*`
+_PLACEHOLDER = re.compile(r"\[[A-Za-z_]{3,}\]")  # `[name].pdf` is a template, and `[1-3].pdf` a glob
 
 
 class _Named(NamedTuple):
-    start: int
     mention: Mention
+    start: int
     paths: list[str]  # empty when nothing on disk fits
     is_glob: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.mention.name_from(self.start)
+
+    @property
+    def is_only_talk(self) -> bool:
+        """Whether it names no file, and was not meant to: "accept *.tiff"."""
+        return not self.paths and (is_code(self.mention) or (self.is_glob and "/" not in self.name))
 
 
 class Description:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._text = without_urls(context.task.description)
-        self._disk = Disk(context.task.search_folders, MAX_ENTRIES)
-        self._glob = cache(self._bounded_glob)
-        self._folders: dict[str, None] = {}
-        self._notices: list[Finding] = []
-        self._files_left = MAX_FILES
+        self._extensions = tuple(extension for row in context.file_types for extension in row.extensions)
+        self._disk = Disk(context.task.search_folders)
+        self._expansion = Expansion(context)
+        self._is_folder = cache(os.path.isdir)
+        self._folders, self._folder_globs = self._find_folders()
+        self._named_folders = Disk(self._folders[:_NAMED_FOLDERS_TRIED])
 
     def references(self) -> Iterator[Reference | Finding]:
-        loose = self._find_folders()
-        outputs: set[Path] = set()
-        yield from self._files(outputs)
-        for path in loose:
-            yield Reference(Path(path), "folder")
-        for folder in self._folders:
-            yield from (Reference(Path(path), "folder") for path in self._below(folder) if Path(path) not in outputs)
-        yield from self._notices
-
-    def _files(self, outputs: set[Path]) -> Iterator[Reference]:
         """What is first said of a file holds: "create a.pdf, then check a.pdf" reads nothing."""
-        previous: tuple[int, Intent] = (0, "input")
-        seen: set[tuple[str, Intent]] = set()
-        for start, mention, paths, by_glob in self._named():
-            intent = intent_of(mention, start, previous)
-            previous = (mention.end, intent)
-            if by_glob and intent == "input" and is_about_patterns(mention):
-                intent = "unsure"
-            name = self._text[start : mention.end]
-            if (name, intent) in seen or (not paths and (is_code(mention) or (by_glob and "/" not in name))):
-                continue
-            seen.add((name, intent))
-            for path in map(Path, paths) if paths else [self._disk.expected(name)]:
-                if intent == "output" or (intent == "unsure" and not paths):
-                    outputs.add(path)
-                elif path not in outputs:
-                    yield Reference(path, "description" if intent == "input" else "folder")
+        settled: set[str] = set()
+        for named, intent in self._with_intents():
+            for path in named.paths or [self._disk.expected(named.name)]:
+                if path in settled:
+                    continue
+                if intent == "input":
+                    yield Reference(Path(path), "description")
+                elif intent == "unsure" and named.paths:
+                    yield Reference(Path(path), "folder")
+                # A doubt about a glob says little of a file that is then named by itself.
+                if not (named.is_glob and intent == "unsure"):
+                    settled.add(path)
+        yield from (Reference(Path(path), "folder") for path in self._files_of_folders() if path not in settled)
+        yield from self._expansion.notices
 
-    def _named(self) -> list[_Named]:
-        extensions = [extension for row in self._context.file_types for extension in row.extensions]
-        named: list[_Named] = []
-        for mention in file_mentions(self._text, extensions):
-            found = self._resolve(mention)
-            if named and found.start < named[-1].mention.end:  # that was only the beginning of this name
-                named.pop()
-            if not (found.paths and os.path.isdir(found.paths[0])):
-                named.append(found)
-        return named
+    def _with_intents(self) -> Iterator[tuple[_Named, Intent]]:
+        previous: tuple[int, Intent] = (0, "input")
+        seen: set[tuple[str, Intent]] = set()  # a glob that is repeated must not cost its matches again
+        for named in self._names():
+            intent = intent_of(named.mention, named.start, previous)
+            previous = (named.mention.end, intent)
+            if named.is_glob and intent == "input" and is_about_patterns(named.mention):
+                intent = "unsure"
+            if (named.name, intent) not in seen and not named.is_only_talk:
+                seen.add((named.name, intent))
+                yield named, intent
+
+    def _names(self) -> list[_Named]:
+        names: list[_Named] = []
+        for mention in file_mentions(self._text, self._extensions):
+            named = self._resolve(mention)
+            if names and named.start < names[-1].mention.end:  # that was only the beginning of this name
+                names.pop()
+            if not (named.paths and self._is_folder(named.paths[0])):
+                names.append(named)
+        return names
 
     def _resolve(self, mention: Mention) -> _Named:
         """The longest name on disk, else a glob, else a name inside a folder that the text also names."""
         quoted = mention.quoted_from()
-        readings = [(start, name) for start, name in mention.readings() if quoted is None or start <= quoted]
-        for start, name in readings:
-            if path := self._disk.locate(name):
-                return _Named(start, mention, [path])
+        if named := _longest_on(self._disk, mention, quoted):
+            return named
         start = mention.likeliest_start() if quoted is None else quoted
-        if _is_meant_as_glob(self._text[start : mention.end]):
-            start = next((at for at, name in readings if at < start and self._begins_with_folder(name)), start)
-            return _Named(start, mention, self._glob(self._text[start : mention.end]), is_glob=True)
-        if self._folders:
-            folders = tuple(islice(self._folders, _NAMED_FOLDERS_TRIED))
-            for at, name in readings:
-                if path := self._disk.locate(name, folders):
-                    return _Named(at, mention, [path])
-        return _Named(start, mention, [])
+        if is_glob(_PLACEHOLDER.sub("", mention.name_from(start))):
+            return self._as_glob(mention, start)
+        named = _longest_on(self._named_folders, mention, quoted) if self._folders else None
+        return named or _Named(mention, start, [])
 
-    def _begins_with_folder(self, name: str) -> bool:
-        first, slash, _ = name.partition("/")
-        return bool(first and slash and self._disk.locate(first))
+    def _as_glob(self, mention: Mention, start: int) -> _Named:
+        """It may begin before `start`, with a folder that has a space in its name."""
+        for earlier in mention.starts(self._disk.may_begin):
+            folder, slash, _ = mention.name_from(earlier).partition("/")
+            if earlier < start and folder and slash and self._disk.locate(folder):
+                start = earlier
+        return _Named(mention, start, self._expansion.glob(mention.name_from(start)), is_glob=True)
 
-    def _find_folders(self) -> list[str]:
-        """Note the folders that are named, and give the files of globs that stand for one, such as `scans/*`."""
-        loose: dict[str, list[str]] = {}
-        for mention in folder_mentions(self._text):
-            if re.search(r"\w/\*+$", word := mention.last_word):
-                loose[word] = self._glob(word)
-                continue
-            path = next(filter(None, (self._disk.locate(name) for _, name in mention.readings())), None)
-            if path and path not in self._folders and os.path.isdir(path) and not self._is_too_general(path):
-                self._folders[path] = None
-        return [path for paths in loose.values() for path in paths]
+    def _find_folders(self) -> tuple[list[str], list[str]]:
+        """The folders that are named, and the globs that stand for one."""
+        paths, globs = [], []
+        for mention in folder_mentions(self._text, self._extensions):
+            if _WHOLE_FOLDER.search(mention.last_word):
+                globs.append(mention.last_word)
+            elif named := _longest_on(self._disk, mention):
+                paths += named.paths
+        folders = [path for path in dict.fromkeys(paths) if self._is_folder(path) and not self._is_too_general(path)]
+        return folders, list(dict.fromkeys(globs))
 
     def _is_too_general(self, folder: str) -> bool:
         """The project, the home folder, whatever holds either of them, and the system's folders."""
-        inside = os.path.join(os.path.realpath(folder), "")
-        places = (os.path.realpath(self._context.task.workdir), os.path.realpath(os.path.expanduser("~")))
-        if any(f"{place}/".startswith(inside) for place in places):
+        places = (folder, self._context.task.workdir, os.path.expanduser("~"))
+        real, project, home = (Path(os.path.realpath(place)) for place in places)
+        if project.is_relative_to(real) or home.is_relative_to(real):
             return True
-        return not inside.startswith(places[0]) and _SYSTEM_FOLDER.fullmatch(folder) is not None
+        return not real.is_relative_to(project) and _SYSTEM_FOLDER.fullmatch(folder) is not None
 
-    def _bounded_glob(self, pattern: str) -> list[str]:
-        try:
-            paths = self._disk.glob(pattern)
-        except OverflowError:
-            self._left_out(pattern, "is too wide to search, so its files were not checked")
-            return []
-        return self._share(pattern, [path for path in paths if self._context.file_type(path) and os.path.isfile(path)])
-
-    def _below(self, folder: str) -> list[str]:
-        name = self._context.task.display(folder)
-        try:
-            return self._share(name, list(map(str, self._context.files_below(Path(folder), MAX_ENTRIES))))
-        except OverflowError:
-            self._left_out(name, "is too large to search, so its files were not checked")
-            return []
-
-    def _share(self, name: str, paths: list[str]) -> list[str]:
-        kept = paths[: self._files_left]
-        self._files_left -= len(kept)
-        if len(kept) < len(paths):
-            self._left_out(name, f"brings in {len(paths):,} files, of which only {len(kept):,} were checked")
-        return kept
-
-    def _left_out(self, name: str, message: str) -> None:
-        fix = "list it under attachments to have every file checked"
-        self._notices.append(Finding("reference-unresolved", message, fix, path=name))
+    def _files_of_folders(self) -> Iterator[str]:
+        for pattern in self._folder_globs:
+            yield from self._expansion.glob(pattern)
+        for folder in self._folders:
+            yield from self._expansion.below(folder)
 
 
-def _is_meant_as_glob(name: str) -> bool:
-    """`[name].pdf` is a template, and `[1-3].pdf` a glob."""
-    return is_glob(re.sub(r"\[[A-Za-z_]{3,}\]", "", name))
+def _longest_on(disk: Disk, mention: Mention, latest_start: int | None = None) -> _Named | None:
+    for start in mention.starts(disk.may_begin):
+        if latest_start is not None and start > latest_start:
+            break
+        if path := disk.locate(mention.name_from(start)):
+            return _Named(mention, start, [path])
+    return None

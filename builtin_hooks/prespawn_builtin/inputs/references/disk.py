@@ -3,6 +3,7 @@
 import os
 import re
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
@@ -12,15 +13,17 @@ from urllib.parse import unquote
 # What editors and macOS put in a name, and what people type for it.
 _TYPED_AS = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u2013\u2014", "''\"\"----", "\u200b\u200e\u200f\ufeff")
 _MAX_ALTERNATIVES = 256
+_GLOB = re.compile(r"[*?]|\[[^][]+\]|\{[^{},]*,[^{}]*\}")
+_ENCODED = re.compile(r"[\\%~$:]")
 
 
 def is_glob(name: str) -> bool:
-    return re.search(r"[*?]|\[[^][]+\]|\{[^{},]*,[^{}]*\}", name) is not None
+    return _GLOB.search(name) is not None
 
 
-def spellings(name: str) -> list[str]:
+def _spellings(name: str) -> list[str]:
     """What `name` may stand for: itself, then its reading as a URL, a shell word, JSON and a Windows path."""
-    if not re.search(r"[\\%~$:]", name):
+    if not _ENCODED.search(name):
         return [name]
     local = re.sub(r"^file:(//(localhost)?)?(?=/)|^file://|^\$\{?PWD\}?/", "", name)
     local = re.sub(r"^(~|\$HOME|\$\{HOME\})(?=[/\\])", lambda _: os.path.expanduser("~"), local)
@@ -34,8 +37,9 @@ def _folded(name: str) -> str:
     return " ".join((name if name.isascii() else unicodedata.normalize("NFKC", name).translate(_TYPED_AS)).split())
 
 
-def _initial(character: str) -> str:
-    return unicodedata.normalize("NFD", _folded(character))[:1]
+def _decomposed(name: str) -> str:
+    """With its accents apart, a name begins with its first letters whether or not their accents are among them."""
+    return unicodedata.normalize("NFD", _folded(name))
 
 
 class _Listing:
@@ -56,12 +60,14 @@ class _Listing:
             return name
         return self._by_folded_name.get(_folded(name))
 
-    def has_initial(self, character: str) -> bool:
-        return self._is_secret or _initial(character) in self._initials
+    def has_beginning(self, letters: str) -> bool:
+        names, letters = self._decomposed_names, _decomposed(letters)
+        at = bisect_left(names, letters)
+        return self._is_secret or (at < len(names) and names[at].startswith(letters))
 
     @cached_property
-    def _initials(self) -> set[str]:
-        return {_initial(name[0]) for name in self.entries}
+    def _decomposed_names(self) -> list[str]:
+        return sorted(map(_decomposed, self.entries))
 
     @cached_property
     def _by_folded_name(self) -> dict[str, str | None]:
@@ -75,48 +81,43 @@ class _Listing:
 class Disk:
     """Relative names are tried in each of `folders`. Globs may look at `max_entries` names in all."""
 
-    def __init__(self, folders: Sequence[Path], max_entries: int) -> None:
+    def __init__(self, folders: Sequence[Path | str], max_entries: int = 0) -> None:
         self._folders = [str(folder) for folder in folders]
         self._entries_left = max_entries
-        self._listings: dict[str, _Listing] = {}
-        self._may_begin = cache(self._begins_a_name)
+        self._listing = cache(_Listing)
+        # A long text makes the same guesses many times over.
+        self.locate = cache(self._locate)
+        self.may_begin = cache(self._may_begin)
 
-    def locate(self, name: str, folders: tuple[str, ...] = ()) -> str | None:
-        """The path of what `name` names, in `folders` if given."""
-        if not self._may_begin(name[:1], folders):
-            return None
-        for spelling in spellings(name):
-            for folder in folders or self._starts(spelling):
+    def _locate(self, name: str) -> str | None:
+        """The path of what `name` names."""
+        for spelling in _spellings(name):
+            for folder in self._starts(spelling):
                 if path := self._follow(folder, spelling.split("/")):
                     return path
         return None
 
+    def _may_begin(self, letters: str) -> bool:
+        """Whether a path can begin with these letters. Most guesses end here."""
+        is_prefix = letters in ("/", "\\", ".", "~", "$", "%", "file")
+        return is_prefix or any(self._listing(folder).has_beginning(letters) for folder in self._folders)
+
     def glob(self, pattern: str) -> list[str]:
         """The matches from the first folder that has any. Raises OverflowError once too many names were looked at."""
-        for spelling in spellings(pattern):
+        for spelling in _spellings(pattern):
             for folder in self._starts(spelling):
                 matches = [path for each in _alternatives(spelling) for path in self._match(folder, _steps(each))]
                 if matches:
                     return list(dict.fromkeys(matches))
         return []
 
-    def expected(self, name: str) -> Path:
+    def expected(self, name: str) -> str:
         """Where a file that is not on disk was meant to be."""
-        plain = spellings(name)[-1] if "\\ " not in name else name.replace("\\ ", " ")
-        return Path(self._folders[0], plain.replace("\0", "\ufffd"))
-
-    def _begins_a_name(self, character: str, folders: tuple[str, ...]) -> bool:
-        """Most guesses end here. In a script without spaces there is one for every character."""
-        listings = map(self._listing, folders or self._folders)
-        return character in "/\\.~$%f" or any(listing.has_initial(character) for listing in listings)
+        plain = name.replace("\\ ", " ") if "\\ " in name else _spellings(name)[-1]
+        return os.path.join(self._folders[0], plain.replace("\0", "\ufffd"))
 
     def _starts(self, name: str) -> list[str]:
         return ["/"] if name.startswith("/") else self._folders
-
-    def _listing(self, folder: str) -> _Listing:
-        if folder not in self._listings:
-            self._listings[folder] = _Listing(folder)
-        return self._listings[folder]
 
     def _follow(self, path: str, steps: list[str]) -> str | None:
         for step in steps:

@@ -1,7 +1,7 @@
 """Where a text may name a file or folder. Prose does not say where a name begins, so the disk gets to choose."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 # A name's last word may be a whole path. The words before it are bounded by the length of a file's name.
@@ -25,13 +25,18 @@ _REMOTE = re.compile(
     (?: [^\s"'`<>()\[\]|{_WIDE_PUNCTUATION}] | \([^\s()]*\) )*""",
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
+# Where a name may begin, and its first run of letters.
 _START = re.compile(
     rf"""(?: (?<![\w\u0300-\u036f/\\.~%*$+&-])(?<!\\\ )  # not inside a word or a path
     | (?<=[{_UNSPACED}]) | (?<![/\\])(?=[{_UNSPACED}])
     | (?<=\.\.\.) | (?<=\w--) | (?<=\\[nt]) | (?<=\*\*) | (?<=(?<!\S)[-+])  # after punctuation that a name could hold
-    )(?=\S)""",
-    re.VERBOSE,
+    | (?<=^\d\.)  # after the number of a list's item
+    ) (?: [^\W_{_UNSPACED}]++ | \S )""",
+    re.VERBOSE | re.MULTILINE,
 )
+_UNSPACED_WORDS_BEFORE = re.compile(rf"[^/]*[{_UNSPACED}](?=[A-Za-z*]{{2}}|\*)")
+_UNSPACED_WORDS_AFTER = re.compile(rf"(?<=[!-~])[{_UNSPACED}][^/]*$")
+_BOLD = re.compile(r"\*\*\w")
 _BREAK = re.compile(rf"[\s{_SEPARATORS}]")
 _FOLDER = re.compile(
     rf"""(?<![^\s{_SEPARATORS}]) (?P<path> [^\s/\\{_SEPARATORS}]*+ [/\\] [^\s{_SEPARATORS}]*+ )
@@ -59,28 +64,34 @@ class Mention(NamedTuple):
     def last_word(self) -> str:
         return self.text[self.word : self.end]
 
-    def readings(self) -> Iterator[tuple[int, str]]:
-        """Each place where the name may begin, and the name from there. The longest comes first."""
-        earliest = max(self.floor, self.word - _WORDS_CHARS)
-        starts = {found.start() for found in _START.finditer(self.text, earliest, self.end)}
-        starts |= {self.word, self.likeliest_start()}
-        return ((start, self.text[start : self.end]) for start in sorted(starts))
+    @property
+    def earliest(self) -> int:
+        return max(self.floor, self.word - _WORDS_CHARS)
+
+    def name_from(self, start: int) -> str:
+        return self.text[start : self.end]
+
+    def starts(self, may_begin: Callable[[str], bool]) -> list[int]:
+        """Each place where the name may begin, in order. `may_begin` is asked about the first letters there."""
+        starts = {found.start() for found in _START.finditer(self.text, self.earliest, self.end) if may_begin(found[0])}
+        return sorted({*starts, self.word, self.likeliest_start()})
 
     def likeliest_start(self) -> int:
         """Where the last word begins, less Markdown's emphasis and the words of an unspaced script before it."""
         word = self.last_word
-        if self.text.startswith(("*", "_", "~~"), self.end) or re.match(r"\*\*\w", word):
+        if self.text.startswith(("*", "_", "~~"), self.end) or _BOLD.match(word):
             word = word.lstrip("*_~")
-        lead = None if word.isascii() else re.match(rf"[^/]*[{_UNSPACED}](?=[A-Za-z*]{{2}}|\*)", word)
-        return self.end - len(word) + (lead.end() if lead else 0)
+        before = None if word.isascii() else _UNSPACED_WORDS_BEFORE.match(word)
+        return self.end - len(word) + (before.end() if before else 0)
 
     def quoted_from(self) -> int | None:
         """Where the name begins, if quotes say that all of it is one name."""
         opener = _OPENERS.get(self.text[self.end : self.end + 1])
-        earliest = max(self.floor, self.word - _WORDS_CHARS)
-        at = self.text.rfind(opener, earliest, self.word) if opener else -1
+        if opener is None:
+            return None
+        at = self.text.rfind(opener, self.earliest, self.word)
         while opener == "'" and at > 0 and self.text[at - 1].isalnum():  # an apostrophe
-            at = self.text.rfind("'", earliest, at)
+            at = self.text.rfind("'", self.earliest, at)
         words = self.text[at + 1 : self.word] if at >= 0 else ""
         if not words.strip() or words[0].isspace() or "\n" in words or "/" in self.last_word:
             return None
@@ -109,8 +120,8 @@ def file_mentions(text: str, extensions: Iterable[str]) -> Iterator[Mention]:
         floor, previous = previous, found.end()
 
 
-def folder_mentions(text: str) -> Iterator[Mention]:
-    """Anything with a slash, in quotes, or called a folder."""
+def folder_mentions(text: str, extensions: tuple[str, ...]) -> Iterator[Mention]:
+    """Anything in quotes, and anything that has a slash or is called a folder, unless it ends as a file does."""
     floor = 0
     for found in _FOLDER.finditer(text):
         start, end = found.span(found.lastgroup or 0)
@@ -118,6 +129,8 @@ def folder_mentions(text: str) -> Iterator[Mention]:
             yield Mention(text, start, start, end)
             continue
         for name in _trimmed(text[start:end][:_PATH_CHARS]):
+            if name.endswith(extensions):
+                continue
             end = start + len(name)
             word = _word_start(text, start, end)
             if any(map(str.isalnum, text[word:end])):
@@ -127,8 +140,8 @@ def folder_mentions(text: str) -> Iterator[Mention]:
 
 def _trimmed(word: str) -> Iterable[str]:
     """Less the punctuation after it, and then also less any words of an unspaced script that run on from it."""
-    alone = re.sub(rf"(?<=[!-~])[{_UNSPACED}][^/]*$", "", word)
-    return dict.fromkeys(each.rstrip(".?)]") for each in (word, alone))
+    forms = [word] if word.isascii() else [word, _UNSPACED_WORDS_AFTER.sub("", word)]
+    return dict.fromkeys(form.rstrip(".?)]") for form in forms)
 
 
 def _word_start(text: str, floor: int, end: int) -> int:
@@ -136,7 +149,7 @@ def _word_start(text: str, floor: int, end: int) -> int:
     depth, floor = 0, max(floor, end - _PATH_CHARS)
     for at in range(end - 1, floor - 1, -1):
         character = text[at]
-        if character.isalnum():
+        if character.isalnum() or character in "./-_":
             continue
         depth += (character in ")]}") - (character in "([{")
         is_kept = (depth and character == ",") or (character == " " and text[at - 1 : at] == "\\")

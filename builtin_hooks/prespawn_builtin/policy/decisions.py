@@ -31,7 +31,7 @@ def decide(call: ToolCall, context: Context) -> Deny | None:
         return _one_denial(explained, len(forbidden) - len(explained))
     if doubt and any(context.task.forbidden.values()):
         return Deny(reasons.beyond_analysis(doubt))
-    reads = [use for use in uses if use.rule == "read" and not use.peek]
+    reads = [use for use in uses if use.rule == "read" and not use.unchecked]
     unfit = _unfit(reads, context, len(reads) if call.command is None else MAX_INSPECTED)
     return _one_denial(list(islice(unfit, MAX_EXPLAINED)), 0)
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from functools import cache
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -14,14 +16,15 @@ from prespawn_builtin.policy import shell
 if TYPE_CHECKING:
     from prespawn import Context, ToolCall
 
-KINDS = ("read", "write", "shell")
+_KINDS = ("read", "write", "shell")
 _SNIFF_BYTES = 8192  # grep and diff look about this far for a NUL
 
 
 class Use(Struct, frozen=True):
     rule: str  # a kind, or a glob on tool names
     path: str  # absolute
-    peek: bool = False  # a few bytes through the shell, as one does to see what a file is
+    # Only rules apply to a peek, which is how one sees what is wrong with a file, and to a copy, which may be its mend.
+    unchecked: bool = False
     guessed: bool = False  # the command did not parse, and mentions the file
 
 
@@ -30,7 +33,7 @@ def uses_of(call: ToolCall, context: Context) -> tuple[list[Use], str | None]:
     task = context.task
     cwd = os.path.join(task.workdir, call.cwd or "")
     rules = [rule for rule, extensions in task.forbidden.items() if extensions]
-    by_name = [rule for rule in rules if rule not in KINDS and fnmatchcase(call.tool.lower(), rule.lower())]
+    by_name = [rule for rule in rules if rule not in _KINDS and fnmatchcase(call.tool.lower(), rule.lower())]
     uses = [
         *(Use("read", path) for path in _located(call.reads, cwd)),
         *(Use("write", path) for path in _located(call.writes, cwd)),
@@ -65,19 +68,20 @@ def _located(names: Iterable[str], cwd: str) -> list[str]:
 def _uses_in(command: str, cwd: str, naming: list[str], context: Context) -> tuple[list[Use], str | None]:
     watched = _Watched(context)
     effects = shell.analyse(command, cwd, watched.extension)
-    lowered = command.lower()
+    # A name or a glob comes before the dot: in `grep '\.pdf' *` the extension is only a pattern.
+    is_named = cache(lambda extension: re.search(rf"""(?i)[^\s\\'"]{re.escape(extension)}""", command) is not None)
     uses = []
     for source in effects.reads:
         if extension := watched.extension(source.path):
             # `grep TODO *` and `diff a b` print nothing of a binary file. `grep total x.pdf` is an attempt to read it.
-            is_incidental = source.view == "text" or (source.view == "matches" and extension not in lowered)
+            is_incidental = source.view == "text" or (source.view == "matches" and not is_named(extension))
             if not (is_incidental and _is_binary(source.path, context)):
-                uses.append(Use("read", source.path, peek=source.view == "peek"))
+                uses.append(Use("read", source.path, unchecked=source.view in ("peek", "copy")))
     uses += [Use("write", path) for path in effects.writes]
     uses += [Use(rule, path) for rule in naming for path in effects.names if watched.extension(path)]
     mentioned = filter(watched.extension, effects.guessed)
     uses += [Use(rule, path, guessed=True) for path in mentioned for rule in ("read", "write", *naming)]
-    return sorted(uses, key=lambda use: (use.guessed, use.path, use.peek, use.rule)), effects.doubt
+    return sorted(uses, key=lambda use: (use.guessed, use.path, use.unchecked, use.rule)), effects.doubt
 
 
 class _Watched:
@@ -89,9 +93,10 @@ class _Watched:
         self._extensions = (*sorted(forbidden, key=len, reverse=True), *checked)
 
     def extension(self, path: str) -> str | None:
-        names = (path, os.path.realpath(path)) if os.path.islink(path) else (path,)
-        endings = (name.lower() for name in reversed(names) if name.lower().endswith(self._extensions))
-        return next((ending for name in endings for ending in self._extensions if name.endswith(ending)), None)
+        for name in map(str.lower, (os.path.realpath(path), path) if os.path.islink(path) else (path,)):
+            if name.endswith(self._extensions):
+                return next(filter(name.endswith, self._extensions))
+        return None
 
 
 def _is_binary(path: str, context: Context) -> bool:

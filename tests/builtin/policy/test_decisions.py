@@ -168,6 +168,11 @@ def test_a_peek_at_a_broken_file_passes_unless_a_rule_forbids_it(project, gate, 
     assert gate([".pdf"]).shell(command.format("malformed.pdf"))
 
 
+def test_a_misnamed_file_can_be_read_once_it_is_renamed(project, gate):
+    project.add("web-page.pdf")
+    assert gate().shell("mv web-page.pdf page.html && cat page.html") is None
+
+
 def test_oversized_document_is_denied_with_its_text(project, gate):
     project.add("partly-scanned.pdf")
     denial = gate(limits={"pdf_pages": 1}).read("partly-scanned.pdf")

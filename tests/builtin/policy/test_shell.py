@@ -49,6 +49,13 @@ def test_a_search_prints_lines_of_a_forbidden_text_file(tree, gate):
     assert policy.shell("grep -c total *") is None
 
 
+def test_unpacking_a_forbidden_archive_to_the_output_reads_it(tree, gate):
+    policy = gate([".gz"])
+    assert policy.shell("zcat a.tar.gz | head").path == "a.tar.gz"
+    assert policy.shell("gzip -dc a.tar.gz").path == "a.tar.gz"
+    assert policy.shell("zcat a.tar.gz | tar t") is None
+
+
 def test_a_command_starts_in_the_folder_of_its_call(tree, gate):
     policy = gate([".pdf"])
     assert policy.call(tool="bash", command="cat inner.txt", cwd="docs").path == "docs/inner.txt"

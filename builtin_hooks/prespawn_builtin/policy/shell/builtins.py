@@ -95,11 +95,11 @@ def _ls(words: Words, shell: Shell) -> None:
         return disk.glob("*", folder) if os.path.isdir(folder) and not arguments.has("-d") else [name]
 
     if not arguments.has("-l"):
-        shell.streams[1].writers.append(lambda: "".join(f"{line}\n" for name in names for line in listing(name)))
+        shell.streams[1].write_lines(line for name in names for line in listing(name))
 
 
 def _realpath(words: Words, shell: Shell) -> None:
-    shell.streams[1].write("".join(f"{shell.path(name)}\n" for name in _operands(words)))
+    shell.streams[1].write_lines([shell.path(name) for name in _operands(words)])
 
 
 def _basename(words: Words, shell: Shell) -> None:
@@ -108,7 +108,7 @@ def _basename(words: Words, shell: Shell) -> None:
 
 
 def _dirname(words: Words, shell: Shell) -> None:
-    shell.streams[1].write("".join(f"{os.path.dirname(name) or '.'}\n" for name in _operands(words) if "$" not in name))
+    shell.streams[1].write_lines(os.path.dirname(name) or "." for name in _operands(words) if "$" not in name)
 
 
 def _pwd(_words: Words, shell: Shell) -> None:

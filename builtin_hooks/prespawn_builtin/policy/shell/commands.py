@@ -36,8 +36,12 @@ def execute(words: Sequence[Value], shell: Shell, run: Runner) -> None:
                 BUILTINS[name](arguments, shell)
             elif name == "xargs":
                 _xargs(arguments, shell, run)
+            elif name == "parallel":
+                _parallel(arguments, shell, run)
             elif name == "find":
                 _find(arguments, shell, run)
+            elif name in ("fd", "fdfind"):
+                _fd(arguments, shell, run)
             else:
                 run_file_program(name, arguments, shell)
 
@@ -102,6 +106,34 @@ def _xargs(words: Sequence[Value], shell: Shell, run: Runner) -> None:
         _for_each(items, "\0", [*command, Value("\0")], shell, run)
     else:
         execute([*command, *shell.sample(items)], shell.fork(stdin=Stream()), run)
+
+
+def _parallel(words: Sequence[Value], shell: Shell, run: Runner) -> None:
+    operands = read_options(words, "-j -P -n -N --jobs", permute=False).operands
+    command, listed = _split_at(operands, (":::",))
+    items = listed or [Value(line) for line in shell.streams[0].text().splitlines()]
+    _for_each(items, "{}", _with_placeholder(command), shell, run)
+
+
+def _fd(words: Sequence[Value], shell: Shell, run: Runner) -> None:
+    """Only a search by extension is understood. A glob stands for what it finds."""
+    own, command = _split_at(words, ("-x", "-X", "--exec", "--exec-batch"))
+    extension = read_options(own, "-e --extension").value("-e --extension")
+    found = [f"*.{extension}"] if extension else []
+    if command:
+        _for_each(list(map(Value, found)), "{}", _with_placeholder(command), shell, run)
+    else:
+        shell.streams[1].write_lines(found)
+
+
+def _split_at(words: Sequence[Value], separators: tuple[str, ...]) -> tuple[Sequence[Value], Sequence[Value]]:
+    at = next((at for at, word in enumerate(words) if word.text in separators), len(words))
+    return words[:at], words[at + 1 :]
+
+
+def _with_placeholder(command: Sequence[Value]) -> Sequence[Value]:
+    """A command that has no place for the item, `{}` or a part such as `{.}`, gets it at its end."""
+    return command if any("{" in word.text for word in command) else [*command, Value("{}")]
 
 
 def _find(words: Sequence[Value], shell: Shell, run: Runner) -> None:

@@ -3,85 +3,36 @@
 import os
 import re
 from collections.abc import Sequence
-from functools import partial
 from itertools import pairwise
 
-from prespawn_builtin.policy.shell.flow import Source, Value, View
-from prespawn_builtin.policy.shell.options import Arguments, read_options
-from prespawn_builtin.policy.shell.patterns import LONGEST_NAME, name_pattern
-from prespawn_builtin.policy.shell.programs import COPIERS, FILTERS, WRITERS, Filter
+from prespawn_builtin.policy.shell.filters import PEEK_BYTES, is_at_most, run_filter
+from prespawn_builtin.policy.shell.flow import Source, Value
+from prespawn_builtin.policy.shell.options import read_options
+from prespawn_builtin.policy.shell.programs import COPIERS, FILTERS, WRITERS, Writer
 from prespawn_builtin.policy.shell.state import Shell
 
-PEEK_BYTES = 512  # enough to tell a web page from a PDF
-_PEEK_LINES = 32  # of a hex dump, at 16 bytes a line
+_PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.*\S)"
 
 
 def run_file_program(name: str, words: Sequence[Value], shell: Shell) -> None:
+    if name in _OTHERS:
+        _OTHERS[name](words, shell)
     # Homebrew installs the GNU tools as gsed, ghead and so on.
-    if program := FILTERS.get(name) or FILTERS.get(name.removeprefix("g")):
-        _filter(name, program, words, shell)
+    elif program := FILTERS.get(name) or FILTERS.get(name.removeprefix("g")):
+        run_filter(program, words, shell)
     elif name in COPIERS:
         _copy(words, shell)
     elif name in WRITERS:
-        arguments = read_options(words, WRITERS[name] or "-s -r --size --reference")
-        targets = [arguments.value(WRITERS[name])] if WRITERS[name] else [word.text for word in arguments.operands]
-        for target in filter(None, targets):
-            shell.open_to_write(target)
-    elif name in _OTHERS:
-        _OTHERS[name](words, shell)
+        _write(WRITERS[name], words, shell)
 
 
-def _filter(name: str, program: Filter, words: Sequence[Value], shell: Shell) -> None:
-    valued = " ".join((program.valued, program.script or "", program.limit, program.input, program.output))
-    arguments = read_options(words, valued, suffixed=program.in_place)
-    files = [word.text for word in arguments.operands if word.text]  # BSD's `sed -i ''` leaves an empty one
-    script = arguments.value(program.script or "")
-    if program.script is not None and script is None:
-        script = files.pop(0) if files else ""
-    if arguments.has(program.in_place):
-        for file in files:
-            shell.open_to_write(file)
+def _write(program: Writer, words: Sequence[Value], shell: Shell) -> None:
+    arguments = read_options(words, f"{program.valued} {program.output}")
+    if arguments.has(program.inert):
         return
-    if arguments.has(program.quiet) or (program.needs and not arguments.has(program.needs)):
-        return
-    if program.prints and not re.match(program.prints, script or ""):
-        return
-    if named := arguments.value(program.input):
-        files.insert(0, named)
-    target = files.pop() if program.second_is_output and len(files) == 2 else arguments.value(program.output)
-    output = shell.open_to_write(target) if target and target != "-" else shell.streams[1]
-    for file in files if files and (not program.stdin_only or arguments.has(program.to_stdout)) else ["-"]:
-        stream = shell.streams[0] if file == "-" else shell.open_to_read(file)
-        shell.analysis.spend(len(stream.sources), steps=0)
-        output.sources |= {Source(each.path, _view(name, program, arguments, each.view)) for each in stream.sources}
-        if program.keeps_lines:
-            output.relay(stream, shell.analysis.counted)
-        elif program.view == "matches":
-            output.relay(stream, partial(_grep, script or "", arguments))
-
-
-def _view(name: str, program: Filter, arguments: Arguments, before: View) -> View:
-    """How much of a file is left after this filter."""
-    if before == "peek" or _is_at_most(arguments.value(program.limit), PEEK_BYTES):
-        return "peek"
-    if before == "hex" and name in ("head", "tail"):
-        digits = "".join(option[1] for option in arguments.options if option[1:].isdigit())  # `head -20`
-        return "peek" if _is_at_most(arguments.value("-n --lines") or digits or "10", _PEEK_LINES) else "hex"
-    if before != "bytes" or arguments.has(program.as_text):
-        return before
-    return program.view
-
-
-def _is_at_most(count: str | None, most: int) -> bool:
-    return count is not None and count.isdecimal() and len(count) < 10 and int(count) <= most
-
-
-def _grep(pattern: str, arguments: Arguments, text: str) -> str:
-    """What is left of a list of names. After a pattern that is not understood, nothing is known."""
-    wanted = name_pattern(pattern, arguments.has("-i --ignore-case"))
-    inverted = arguments.has("-v --invert-match")
-    names = (name for name in text.splitlines() if len(name) <= LONGEST_NAME)
-    return "".join(f"{name}\n" for name in names if wanted and bool(wanted.search(name)) != inverted)
+    named = arguments.value(program.output)
+    for target in [named] if named else [word.text for word in arguments.operands[: program.operands]]:
+        shell.open_to_write(target)
 
 
 def _copy(words: Sequence[Value], shell: Shell) -> None:
@@ -109,7 +60,7 @@ def _dd(words: Sequence[Value], shell: Shell) -> None:
     stream = shell.open_to_read(settings["if"]) if "if" in settings else shell.streams[0]
     output = shell.open_to_write(settings["of"]) if "of" in settings else shell.streams[1]
     size, count = settings.get("bs", "512"), settings.get("count")
-    is_peek = _is_at_most(size, PEEK_BYTES) and _is_at_most(count, PEEK_BYTES // max(int(size), 1))
+    is_peek = is_at_most(size, PEEK_BYTES) and is_at_most(count, PEEK_BYTES // max(int(size), 1))
     output.sources |= {Source(each.path, "peek" if is_peek else each.view) for each in stream.sources}
 
 
@@ -119,7 +70,7 @@ def _git(words: Sequence[Value], shell: Shell) -> None:
         return
     subcommand, arguments = git.operands[0].text, read_options(git.operands[1:], "")
     if subcommand == "ls-files":
-        shell.streams[1].write("".join(f"{word.text}\n" for word in arguments.operands))
+        shell.streams[1].write_lines(word.text for word in arguments.operands)
     elif subcommand in ("show", "cat-file") and not arguments.has("-s -t -e --textconv"):
         paths = [word.text.rpartition(":")[2] for word in arguments.operands if ":" in word.text]
         shell.streams[1].sources |= {Source(shell.path(os.path.join(git.value("-C") or "", path))) for path in paths}
@@ -129,7 +80,49 @@ def _openssl(words: Sequence[Value], shell: Shell) -> None:
     """Its options are words behind one dash."""
     if words and words[0].text in ("base64", "enc"):
         given = [f"{before.text[:2]}{word.text}" for before, word in pairwise(words) if before.text in ("-in", "-out")]
-        _filter("base64", FILTERS["base64"], [Value(option) for option in given], shell)
+        run_filter(FILTERS["base64"], [Value(option) for option in given], shell)
 
 
-_OTHERS = {"openssl": _openssl, "tee": _tee, "dd": _dd, "git": _git}
+def _rg(words: Sequence[Value], shell: Shell) -> None:
+    """Under `--files` it lists names, for which its glob stands."""
+    arguments = read_options(words, FILTERS["rg"].valued)
+    glob = arguments.value("-g --glob --iglob")
+    if arguments.has("--files") and glob and not glob.startswith("!"):
+        shell.streams[1].write_lines([glob])
+    run_filter(FILTERS["rg"], words, shell)
+
+
+def _tar(words: Sequence[Value], shell: Shell) -> None:
+    if words and not words[0].text.startswith("-"):  # `tar xOf`
+        words = [Value(f"-{words[0].text}"), *words[1:]]
+    arguments = read_options(words, "-f -C --file --directory --exclude")
+    if arguments.has("-O --to-stdout"):
+        _print_members(arguments.operands, shell)
+
+
+def _unzip(words: Sequence[Value], shell: Shell) -> None:
+    arguments = read_options(words, "-d -P -x")
+    if arguments.has("-p -c"):
+        _print_members(arguments.operands[1:], shell)
+
+
+def _print_members(members: Sequence[Value], shell: Shell) -> None:
+    shell.streams[1].sources |= {Source(shell.path(member.text), "copy") for member in members}
+
+
+def _apply_patch(words: Sequence[Value], shell: Shell) -> None:
+    """Codex's editing tool, which its models also call through the shell."""
+    for name in re.findall(_PATCHED_FILE, words[0].text if words else shell.streams[0].text()):
+        shell.open_to_write(name)
+
+
+_OTHERS = {
+    "apply_patch": _apply_patch,
+    "dd": _dd,
+    "git": _git,
+    "openssl": _openssl,
+    "rg": _rg,
+    "tar": _tar,
+    "tee": _tee,
+    "unzip": _unzip,
+}

@@ -1,6 +1,7 @@
 """What moves through a command: words, streams, and the files whose bytes they hold."""
 
 from collections.abc import Callable, Iterable
+from functools import cache
 from typing import Literal
 
 from msgspec import Struct
@@ -8,13 +9,16 @@ from msgspec import Struct
 # How much of a file is on its way:
 #   bytes    any amount of it            peek     a few bytes, enough to see what it is
 #   hex      a dump in short lines       matches  what grep prints, which for a binary file is nothing
-#   text     what diff prints, likewise
-View = Literal["bytes", "hex", "peek", "matches", "text"]
+#   text     what diff prints, likewise  copy     a copy of it, or a member of an archive
+View = Literal["bytes", "hex", "peek", "matches", "text", "copy"]
 
 
 class Source(Struct, frozen=True):
     path: str  # absolute; a part that only the running shell knows stays as it was typed, "$DIR"
     view: View = "bytes"
+
+    def copied(self) -> "Source":
+        return Source(self.path, "copy") if self.view in ("bytes", "hex") else self
 
 
 class Value(Struct, frozen=True):
@@ -35,6 +39,10 @@ class Stream:
     def write(self, text: str, sources: Iterable[Source] = ()) -> None:
         self.writers.append(lambda: text)
         self.sources.update(sources)
+
+    def write_lines(self, lines: Iterable[str]) -> None:
+        """`lines` is not gone through until the text is used."""
+        self.writers.append(cache(lambda: "".join(f"{line}\n" for line in lines)))
 
     def relay(self, stream: "Stream", edit: Callable[[str], str]) -> None:
         """Add the text that `stream` has so far, edited."""

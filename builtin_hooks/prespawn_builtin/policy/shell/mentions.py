@@ -39,13 +39,13 @@ def _is_exclusion(text: str, before: Sequence[str]) -> bool:
 
 
 def _spellings(text: str) -> Iterator[str]:
-    """The word, and the path in `--db=PATH`, `file=@PATH`, `REV:PATH` and `file:PATH?mode=ro`."""
+    """The word, and the path in `--db=PATH`, `file=@PATH`, `REV:PATH`, `PATH:/mount` and `file:PATH?mode=ro`."""
     bare = text.partition("?")[0] if ":" in text else text
-    last = bare.rpartition("=")[2].rpartition(":")[2].removeprefix("@")
+    yield bare
     if "://" not in text:
-        yield last
-    if "://" in text or last != text:
-        yield bare
+        value = bare.rpartition("=")[2]
+        yield value.partition(":/")[0]
+        yield value.rpartition(":")[2].removeprefix("@")
 
 
 def _note(names: Iterator[str], shell: Shell) -> None:

@@ -20,6 +20,7 @@ class Filter(Struct, frozen=True, kw_only=True):
     needs: str = ""  # without one of these it prints no file
     quiet: str = ""  # with one of these it prints counts or names, or converts
     limit: str = ""  # the value is how many bytes it prints
+    lines: str = ""  # the value is how many lines it prints
     input: str = ""  # the value is a file that it prints
     output: str = ""  # the value is a file that it writes instead of printing
     in_place: str = ""  # it rewrites its files; a backup suffix may be attached
@@ -27,6 +28,17 @@ class Filter(Struct, frozen=True, kw_only=True):
     stdin_only: bool = False  # its operands are not files to print
     to_stdout: str = ""  # with one of these they are after all
     keeps_lines: bool = False  # a list of file names is still one afterwards
+    takes_settings: bool = False  # an operand such as `name=value` is no file
+    unpacks: bool = False  # given x.pdf.gz, it prints x.pdf
+
+
+class Writer(Struct, frozen=True, kw_only=True):
+    """Writes files that its arguments name."""
+
+    valued: str = ""
+    output: str = ""  # the value is the file that it writes
+    operands: int | None = 0  # else it writes so many of its operands; None is all
+    inert: str = ""  # with one of these it writes nothing
 
 
 class Wrapper(Struct, frozen=True, kw_only=True):
@@ -41,16 +53,18 @@ class Wrapper(Struct, frozen=True, kw_only=True):
     same_shell: bool = False  # so a `cd` behind it lasts
 
 
-_GREP_VALUED = "-A -B -C -m -d -D --include --exclude --exclude-dir --max-count --context --label"
+_CONTEXT = "-A -B -C -m --after-context --before-context --context --max-count"
+_GREP_VALUED = f"{_CONTEXT} -d -D --include --exclude --exclude-dir --exclude-from --label --binary-files"
 _GREP_QUIET = "-c -l -q --count --files-with-matches --files-without-match --quiet --silent"
 _GREP_SCRIPT = "-e -f --regexp --file"
-_RG_VALUED = "-A -B -C -m -g -t -T -j -M -r -E -d --glob --iglob --type --type-not --max-count --context --replace"
+_RG_VALUED = f"""{_CONTEXT} -g -t -T -j -M -r -E -d --glob --iglob --type --type-not --type-add --replace --color
+    --colors --sort --sortr --max-depth --max-columns --max-filesize --threads --encoding --engine --ignore-file"""
 
 _FILTERS = {
     "cat tac pv": Filter(keeps_lines=True),
-    "less more most rev zless ul": Filter(),
-    "head tail": Filter(valued="-n --lines", limit="-c --bytes", keeps_lines=True),
-    "bat batcat": Filter(valued="-l -r -H --language --line-range --style", view="text", as_text="-A --show-all"),
+    "less more most rev ul": Filter(),
+    "head tail": Filter(lines="-n --lines", limit="-c --bytes", keeps_lines=True),
+    "bat batcat": Filter(valued="-l -r -H --language --line-range --style"),  # only a terminal is spared binary data
     "nl pr fold fmt expand unexpand": Filter(valued="-w --width"),
     "cut": Filter(valued="-b -c -d -f --bytes --characters --delimiter --fields"),
     "paste column comm join": Filter(),
@@ -65,7 +79,10 @@ _FILTERS = {
     "od": Filter(valued="-A -j -t", view="hex", limit="-N --read-bytes"),
     "hexdump hd hexyl": Filter(valued="-e -f -s", view="hex", limit="-n --length"),
     "tr col": Filter(stdin_only=True),
-    "gzip bzip2 xz zstd": Filter(stdin_only=True, to_stdout="-c --stdout", quiet="-d -t -l --decompress"),
+    "gzip gunzip pigz bzip2 bunzip2 xz unxz zstd unzstd": Filter(
+        stdin_only=True, to_stdout="-c --stdout", quiet="-t -l --test --list", unpacks=True
+    ),
+    "zcat bzcat xzcat zstdcat zless zmore": Filter(unpacks=True),
     "diff sdiff": Filter(valued="-U -C -x -I --exclude --label", view="text", as_text="-a --text", quiet="-q --brief"),
     "grep egrep fgrep zgrep": Filter(
         valued=_GREP_VALUED,
@@ -84,7 +101,9 @@ _FILTERS = {
     # `sed -n '$='` counts lines.
     "sed": Filter(script="-e -f --expression --file", prints=r"(?!\$=$)", in_place="-i --in-place"),
     # A program that prints only in its END block gives a summary.
-    "awk gawk mawk nawk": Filter(valued="-F -v", script="-f", prints=r"(?s)(?!(?:(?!print).)*\bEND\b)"),
+    "awk gawk mawk nawk": Filter(
+        valued="-F -v -i", script="-f", prints=r"(?s)(?!(?:(?!print).)*\bEND\b)", in_place="-i", takes_settings=True
+    ),
     "perl ruby": Filter(valued="-M -I", script="-e -E", needs="-p -n", in_place="-i"),
     # Any filter but the identity is a query.
     "jq yq": Filter(script="-f --from-file", prints=r"\s*\.?\s*$", in_place="-i --inplace"),
@@ -108,16 +127,24 @@ _WRAPPERS = {
     "uv poetry pipenv pdm pixi bundle": Wrapper(operands=1, subcommand="run exec"),
 }
 
+_WRITERS = {
+    "curl": Writer(output="-o --output"),
+    "wget": Writer(output="-O --output-document"),
+    "truncate": Writer(valued="-s -r --size --reference", operands=None),
+    "sponge dos2unix": Writer(operands=None),
+    "patch": Writer(valued="-p -i -d -r --input", output="-o --output", operands=1, inert="--dry-run"),
+}
+
 FILTERS = {name: program for names, program in _FILTERS.items() for name in names.split()}
+WRITERS = {name: program for names, program in _WRITERS.items() for name in names.split()}
 WRAPPERS = {name: program for names, program in _WRAPPERS.items() for name in names.split()}
 
 SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "ash"}
 COPIERS = {"cp", "mv", "install", "ln", "rsync"}
-# Programs that write the file given to one of these options. "" stands for each operand.
-WRITERS = {"curl": "-o --output", "wget": "-O --output-document", "truncate": "", "sponge": "", "dos2unix": ""}
 # Their arguments and here-documents are code, which may name files.
 INTERPRETERS = {"python", "node", "deno", "bun", "ruby", "perl", "php", "Rscript", "sqlite", "duckdb", "psql", "ssh"}
 
 # A command without any of these words prints no file, and one without any of those writes none.
-PRINTING_WORDS = {*FILTERS, "<", "dd", "openssl", "tee", "show", "cat-file", "stdout", "stderr", "tty", "fd"}
-WRITING_WORDS = {*PRINTING_WORDS, *COPIERS, *WRITERS, ">"}
+_OTHER_PRINTERS = ("dd", "openssl", "tee", "tar", "unzip", "show", "cat-file")
+PRINTING_WORDS = {*FILTERS, *_OTHER_PRINTERS, "<", "stdout", "stderr", "tty", "fd"}
+WRITING_WORDS = {*PRINTING_WORDS, *COPIERS, *WRITERS, "apply_patch", ">"}

@@ -22,6 +22,7 @@ class Analysis:
         self.disk = Disk()
         self.conversation = Stream()
         self.pipes: dict[str, Stream] = {}  # of process substitutions, by their made-up paths
+        self.written: dict[str, Stream] = {}  # the files that the command has made so far
         self.deadline = Deadline()
         self._depth = 0
         self._steps = 0
@@ -73,15 +74,23 @@ class Shell:
         self.previous_cwd, self.cwd = self.cwd, os.path.normpath(self.path(name))
 
     def open_to_read(self, name: str) -> Stream:
-        return self._device(name) or Stream(sources=[Source(self.path(name))])
+        if device := self._device(name):
+            return device
+        stream = Stream(sources=[Source(self.path(name))])
+        if written := self.analysis.written.get(os.path.normpath(self.path(name))):
+            stream.sources |= {source.copied() for source in written.sources}
+        return stream
 
     def open_to_write(self, name: str) -> Stream:
         if device := self._device(name):
             return device
         self.analysis.effects.writes.add(self.path(name))
-        return Stream()
+        stream = self.analysis.written[os.path.normpath(self.path(name))] = Stream()
+        return stream
 
     def _device(self, name: str) -> Stream | None:
+        if name == "/dev/null":
+            return Stream()
         if name == "/dev/tty":
             return self.analysis.conversation
         folder, _, number = name.rpartition("/")

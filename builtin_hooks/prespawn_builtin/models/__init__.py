@@ -52,7 +52,7 @@ def prespawn_commands() -> Iterable[Command]:
 
     yield Command(
         name="models",
-        summary="say what is known of a model; update the catalog; forget a refusal",
+        summary="Show what is known of a model, update the catalog, or forget that a model refused images.",
         example="prespawn models show crusoeai/GLM-5.2-NVFP4",
         add_arguments=commands.add_arguments,
         run=commands.run,

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from prespawn import Candidate, Context, Limits, Model, printable
+from prespawn_builtin.models.addresses import without_secrets
 from prespawn_builtin.models.allowance import size
 from prespawn_builtin.models.catalog import catalog_path
-from prespawn_builtin.models.providers import without_secrets
 
 _CATALOG_URL = "https://models.dev/api.json"
 
@@ -95,9 +95,11 @@ def _describe(model: Model, lessons: Sequence[dict[str, str | None]]) -> Iterato
 def _limits(firm: Limits, doubtful: Limits) -> Iterator[str]:
     for key in Limits.__struct_fields__:
         limit, doubt = _show_limit(firm, key), _show_limit(doubtful, key)
-        parts = [limit, doubt and doubt != limit and f"warns beyond {doubt}"]
-        if limit or doubt:
-            yield f"{key}: {'; '.join(part for part in parts if part)}"
+        parts = [limit] if limit else []
+        if doubt and doubt != limit:
+            parts.append(f"warns beyond {doubt}")
+        if parts:
+            yield f"{key}: {'; '.join(parts)}"
 
 
 def _show_limit(limits: Limits, key: str) -> str:

@@ -49,7 +49,7 @@ def family_of(name: str) -> Family | None:
         family = re.split(r"\d", word, maxsplit=1)[0]
         if family in rules:
             version = _version([word.removeprefix(family), *words[place + 1 :]])
-            fitting = (rule for row in rules["*"] + rules[family] if (rule := _Rule(*row)).fits(name, version))
+            fitting = (rule for rule in rules["*"] + rules[family] if rule.fits(name, version))
             return _apply(next(fitting, None), family, version)
     return Family('the "VL" in its name', ("text", "image")) if "vl" in words else None
 
@@ -62,12 +62,12 @@ def _apply(rule: _Rule | None, family: str, version: Version | None) -> Family |
 
 
 @cache
-def _rules() -> dict[str, list[list[str]]]:
-    rules: dict[str, list[list[str]]] = {}
+def _rules() -> dict[str, list[_Rule]]:
+    rules: dict[str, list[_Rule]] = {}
     for line in Path(__file__).with_suffix(".txt").read_text(encoding="utf-8").splitlines():
         if line and not line.startswith("#"):
             family, *columns = line.split()
-            rules.setdefault(family, []).append(columns)
+            rules.setdefault(family, []).append(_Rule(*columns))
     return rules
 
 
@@ -85,8 +85,10 @@ def _version(words: Sequence[str]) -> Version | None:
 
 
 def _in_range(version: Version | None, versions: str) -> bool:
-    if versions == "*" or version is None:
-        return versions in ("*", "-")
+    if versions == "*":
+        return True
+    if version is None:
+        return versions == "-"
     if versions == "-":
         return False
     low, high = versions.split("..")

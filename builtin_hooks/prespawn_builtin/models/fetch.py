@@ -10,7 +10,7 @@ from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from typing import NamedTuple
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from prespawn_builtin.models.providers import is_loopback
+from prespawn_builtin.models.addresses import is_loopback
 
 # After its socket is shut the thread ends at once, unless it is still looking up a name, which nothing can interrupt.
 _GRACE_SECONDS = 0.05

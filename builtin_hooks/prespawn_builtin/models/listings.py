@@ -29,7 +29,7 @@ class Listing(Struct, frozen=True):
 def list_models(server: Server) -> Listing | None:
     """The most telling list that the server gives; None if it gives none."""
     common = _openai(server)
-    if common and (common.provider == "vllm" or (not common.provider and any(row.input for row in common.entries))):
+    if common and _says_all(common):
         return common
     try:
         for dialect in _DIALECTS:
@@ -42,6 +42,13 @@ def list_models(server: Server) -> Listing | None:
         if common is None and server.statuses.get("models") not in (401, 403, 404):
             raise
     return common
+
+
+def _says_all(common: Listing) -> bool:
+    """vLLM has no other list. An unknown server whose list tells of images needs none."""
+    if common.provider:
+        return common.provider == "vllm"
+    return any(entry.input for entry in common.entries)
 
 
 def complete_entry(server: Server, listing: Listing, entry: Entry) -> Entry:
@@ -77,9 +84,8 @@ def _listed_input(row: dict[str, Any]) -> tuple[str, ...] | None:
     if modalities := _strings(dig(row, "architecture", "input_modalities")):
         return tuple("pdf" if modality == "file" else modality for modality in modalities)
     capabilities = row.get("capabilities")
-    return _input(dig(capabilities, "vision")) or _input(
-        dig(capabilities, "image_input", "supported"), dig(capabilities, "pdf_input", "supported")
-    )
+    images, pdfs = (dig(capabilities, key, "supported") for key in ("image_input", "pdf_input"))
+    return _input(dig(capabilities, "vision")) or _input(images, pdfs)
 
 
 def _router_trouble(status: Any) -> str | None:
@@ -90,9 +96,9 @@ def _router_trouble(status: Any) -> str | None:
 
 def _llama_cpp(server: Server, common: Listing | None) -> Listing | None:
     props = server.ask("/props")  # never with ?model=, which makes a router load it
-    if not any(dig(props, key) is not None for key in ("default_generation_settings", "modalities", "role")):
+    if all(dig(props, key) is None for key in ("default_generation_settings", "modalities", "role")):
         return common if common and common.provider == "llama.cpp" and server.ask("/health") else None
-    server.ask("/health")
+    server.ask("/health")  # raises while the model is loading
     if common is None:
         path = props.get("model_path")
         common = Listing([Entry(id=path if isinstance(path, str) else "")])

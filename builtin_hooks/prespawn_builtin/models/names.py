@@ -7,6 +7,19 @@ _PACKAGING = re.compile(
     r"i?q\d(?:\.\d)?|[a-z]{0,2}fp\d+|bf16|f\d\d|int\d|\dbit|w\da\d+|[ksml]|xx?[sl]|nl|ud|gguf|awq|gptq|mlx|qat|dynamic"
     r"|latest|free|nitro|cloud"
 )
+# Bedrock puts a region and a maker in front, and a revision behind: "us.anthropic." and "-v1:0".
+_BEDROCK = re.compile(
+    r"""^ (?: [a-z-]+\. (?=[a-z-]+\.[a-z]) )? (?: [a-z]+\. (?=[a-z]{3}) )?
+    | -(?:v\d+|1):\d (?::\w+)? $""",
+    re.VERBOSE,
+)
+# What stands for a version's dot where a name may hold none.
+_POINT = re.compile(
+    r"""(?<=\d) [p_] (?=\d)  # 5p1, 3_5
+    | (?<=\d)(?<![\d.]\d) - (?=\d (?![\db-uw-z]|\.\d))  # 4-5 and 4-5v, but not the size in 3-8b, nor a date""",
+    re.VERBOSE,
+)
+_WORD = re.compile(r"(?:[a-z\d]|(?<=\d)\.(?=\d))+")
 
 
 def canonical(name: str) -> str:
@@ -15,10 +28,7 @@ def canonical(name: str) -> str:
     `accounts/fireworks/models/glm-5p1` gives `glm-5.1`, and `claude-opus-4-6[1m]` gives `claude-opus-4.6`.
     """
     own = name.lower().partition("[")[0].strip().rstrip("/").rpartition("/")[2]
-    # Bedrock puts a region and a maker in front, and a revision behind.
-    own = re.sub(r"^(?:[a-z-]+\.(?=[a-z-]+\.[a-z]))?(?:[a-z]+\.(?=[a-z]{3}))?|-(?:v\d+|1):\d(?::\w+)?$", "", own)
-    own = re.sub(r"(?<=\d)[p_](?=\d)|(?<=\d)(?<![\d.]\d)-(?=\d(?![\db-uw-z]|\.\d))", ".", own)
-    return "-".join(re.findall(r"(?:[a-z\d]|(?<=\d)\.(?=\d))+", own))
+    return "-".join(_WORD.findall(_POINT.sub(".", _BEDROCK.sub("", own))))
 
 
 def unpackaged(name: str) -> str:

@@ -4,11 +4,11 @@ import os
 from difflib import get_close_matches
 
 from prespawn import Candidate, Model, printable
+from prespawn_builtin.models.addresses import without_secrets
 from prespawn_builtin.models.families import family_of
 from prespawn_builtin.models.fetch import FetchError, Silence
 from prespawn_builtin.models.listings import Entry, Listing, complete_entry, list_models
 from prespawn_builtin.models.names import undated, unpackaged
-from prespawn_builtin.models.providers import without_secrets
 from prespawn_builtin.models.server import NotReady, Server
 
 

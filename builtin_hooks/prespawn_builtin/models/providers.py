@@ -1,6 +1,7 @@
 """Who serves a candidate. Providers go by their ids at models.dev."""
 
 from prespawn import Candidate
+from prespawn_builtin.models.addresses import host_of
 
 SELF_HOSTED = ("ollama", "lmstudio", "llama.cpp", "vllm")
 # These serve no Claude, GPT or Gemini, though several answer to those names so that clients need no change.
@@ -63,30 +64,14 @@ def address_of(candidate: Candidate) -> str:
     return next((value for name, value in candidate.env.items() if name.endswith(("_BASE_URL", "_API_BASE"))), "")
 
 
-def host_of(address: str) -> str:
-    authority = address.lower().split("://")[-1].partition("/")[0].rpartition("@")[2]
-    return authority[1:].partition("]")[0] if authority.startswith("[") else authority.partition(":")[0]
-
-
-def without_secrets(url: str) -> str:
-    """`url` less its user, password and query."""
-    scheme, separator, rest = url.partition("?")[0].rpartition("://")
-    return f"{scheme}{separator}{rest.rpartition('@')[2]}"
-
-
-def is_loopback(host: str) -> bool:
-    numeric = host.replace(".", "").isdigit()
-    return host in ("localhost", "::1", "0.0.0.0") or host.endswith(".localhost") or (numeric and host[:4] == "127.")
+def provider_at(address: str) -> str | None:
+    host = host_of(address)
+    return next((provider for part, provider in _HOSTS.items() if part in host), None)
 
 
 def _respell(provider: str) -> str:
     provider = provider.lower().replace("_", "-").replace(" ", "-")
     return _SPELLINGS.get(provider, provider)
-
-
-def provider_at(address: str) -> str | None:
-    host = host_of(address)
-    return next((provider for part, provider in _HOSTS.items() if part in host), None)
 
 
 def _by_name(name: str) -> str | None:

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from prespawn import Candidate, Context, Model
 from prespawn_builtin.models import catalog, providers
+from prespawn_builtin.models.addresses import host_of, is_loopback
 from prespawn_builtin.models.families import Family, family_of
 from prespawn_builtin.models.limits import with_limits
 from prespawn_builtin.models.names import canonical
@@ -41,11 +42,12 @@ def resolve(candidate: Candidate, context: Context) -> Iterator[Model]:
         family = family_of(name)
         listed = catalog.look_up(context.cache_dir, name, provider or name.lower().partition("/")[0])
 
-    if listed and listed.input and providers.is_loopback(providers.host_of(address)):
+    if listed and listed.input and is_loopback(host_of(address)):
         listed = replace(listed, input=_without_pdf(listed.input))  # hosted providers parse them; this one may not
     for answer in (served, listed, _by_name(name, family, provider, address)):
         if answer:
-            yield replace(answer, name=candidate.name, input=answer.input and _pdf_rule(answer.input, family, provider))
+            takes = _pdf_rule(answer.input, family, provider) if answer.input else answer.input
+            yield replace(answer, name=candidate.name, input=takes)
 
 
 def _family_of_alias(alias: str, provider: str | None, address: str, context: Context) -> Family | None:

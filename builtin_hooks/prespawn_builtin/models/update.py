@@ -12,8 +12,8 @@ import msgspec
 
 from prespawn import UsageError
 from prespawn_builtin.models import catalog
+from prespawn_builtin.models.addresses import without_secrets
 from prespawn_builtin.models.fetch import FetchError, fetch
-from prespawn_builtin.models.providers import without_secrets
 
 _SECONDS = 60
 _MOST_BYTES = 64 * 1024**2  # many times the real one
@@ -60,7 +60,7 @@ def _download(url: str) -> bytes:
             return reply.body
         if not (300 <= reply.status < 400 and reply.location):
             raise FetchError(f"the server answered {reply.status}")
-        url = urljoin(without_secrets(url), reply.location)
+        url = urljoin(url, reply.location)
     raise FetchError("too many redirects")
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from prespawn import UsageError
+from prespawn_builtin.models.addresses import without_secrets
 from prespawn_builtin.models.catalog import catalog_path, look_up
 from prespawn_builtin.models.update import update
 
@@ -83,6 +84,22 @@ def test_a_bad_download_leaves_the_old_catalog(cache, serve, reply, cause):
     with pytest.raises(UsageError, match=cause):
         update(cache, serve({"*": reply}).url)
     assert catalog_path(cache).read_bytes() == before
+
+
+def test_a_relative_redirect_is_followed_from_a_path_with_an_at_sign(cache, serve):
+    routes = {"/models@1/api.json": lambda handler: handler.reply(302, b"", Location="/moved"), "/moved": CATALOG}
+    assert len(update(cache, f"{serve(routes).url}/models@1/api.json")) == 8
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("https://me:pa/ss@example.com/api.json?key=1", "https://example.com/api.json"),
+        ("https://example.com/models@1/api.json", "https://example.com/models@1/api.json"),
+    ],
+)
+def test_an_address_is_shown_whole_but_for_its_secrets(url, shown):
+    assert without_secrets(url) == shown
 
 
 def test_a_pipe_with_no_writer_is_refused(project, cache):

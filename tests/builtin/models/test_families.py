@@ -16,13 +16,14 @@ TEXT_ONLY = """
     gpt-4-turbo-preview  o3-mini  o1-mini  llama3  llama3.2:3b  us.meta.llama3-3-70b-instruct-v1:0  gemma3:1b  gemma2:9b
     moonshotai/Kimi-K2-Instruct-0905  kimi-k2:1t-cloud  MiniMax-M2.7  minimax-m25  mistral  mistral:7b-instruct-v0.3
     mistral-small-2501  codestral-latest  phi4  claude-2.1  grok-3-mini  amazon.nova-micro-v1:0  qwen-plus-fp8
+    acme/L3.3-Storyteller-70B  medgemma-27b-text-it
 """
 WITH_IMAGES = """
     glm-4.5v  zai-org/GLM-4.6V-Flash  glm-5v-turbo  glm-4-5v  glm-5.3-flash  qwen2.5-vl  qwen2.5vl:7b  qwen3-vl:235b
     Qwen/Qwen3.5-27B-FP8  qwen3-5-9b  qwen3.8-max  llama3.2-vision:11b  llama4:scout  gemma3  gemma3:27b-it-qat
     gemma-4-31b-claude-4.6-opus-distilled  kimi-k2.5  moonshotai.kimi-k2.5  kimi-k3  minimax-m3  mistral-small3.2:24b
     mistral-small-2506  mistral.pixtral-large-2502-v1:0  grok-4-1-fast  llava:13b  minicpm-v  deepseek-v4.1-flash
-    deepseek-v4-flash-vision-exp  us.amazon.nova-pro-v1:0  acme-vl-7b
+    deepseek-v4-flash-vision-exp  us.amazon.nova-pro-v1:0  acme-vl-7b  medgemma-4b-it  kimi-latest
 """
 WITH_PDFS = """
     claude-sonnet-4-5  claude-3-5-sonnet-20241022  claude-opus-4-6[1m]  anthropic/claude-sonnet-4.5  claude-fable-5
@@ -34,6 +35,7 @@ WITH_PDFS = """
 UNKNOWN = """
     my-finetune  glm-7  deepseek-v6  marco-o1  claude-4-opus-distill-qwen3-14b  claude-router  gpt  qwen4-coder
     arn:aws:bedrock:eu-west-1:123456789012:application-inference-profile/a1b2c3  mistral-large  /  [1m]  模型
+    gemini-embedding-2  acme-l-7b
 """
 
 

@@ -35,6 +35,10 @@ class Fault(Exception):
         self.finding = Finding(code, message, fix)
 
 
+def office_password() -> Fault:
+    return Fault("office-encrypted", "needs a password", "open it with the password, and save a copy without one")
+
+
 class InflationBudget:
     """How many more bytes a file may inflate to before it counts as a decompression bomb."""
 

@@ -12,6 +12,10 @@ class Format(NamedTuple):
     media_type: str
     extensions: tuple[str, ...]
 
+    @property
+    def usual_extension(self) -> str:
+        return self.extensions[0] if self.extensions else f".{self.name}"
+
 
 _OOXML = "application/vnd.openxmlformats-officedocument."
 _ODF = "application/vnd.oasis.opendocument."

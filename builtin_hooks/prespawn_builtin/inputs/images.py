@@ -19,7 +19,8 @@ _PIXELS_IN_ALL_DEEP = 2_000_000_000
 _FRAME_OVERHEAD = 20_000  # even the smallest frame takes as long as this many pixels
 _WEBP_BYTES_A_PIXEL = 16  # two canvases in libwebp, and two copies in Pillow
 # The tags that say where a TIFF's strips or tiles begin, and how long they are.
-_TIFF_EXTENTS = ((273, 279), (324, 325))
+_TIFF_STRIPS = (273, 279)
+_TIFF_TILES = (324, 325)
 
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 # Pillow's own cap of 1 MB refuses good files with a colour profile or an embedded diagram.
@@ -115,11 +116,10 @@ def _unusual_tiff(file: BinaryIO, error: Exception) -> Inspection | None:
         tags = ImageFileDirectory_v2(head if b"+" in head[2:4] else head[:8])  # BigTIFF has the longer header
         file.seek(tags.next)
         tags.load(file)
-        ends = [
-            sum(part) for at, long in _TIFF_EXTENTS if at in tags for part in zip(tags[at], tags[long], strict=True)
-        ]
+        offsets, lengths = _TIFF_STRIPS if _TIFF_STRIPS[0] in tags else _TIFF_TILES
+        end = max(offset + length for offset, length in zip(tags[offsets], tags[lengths], strict=True))
         found = Inspection(width=int(tags[IMAGEWIDTH]), height=int(tags[IMAGELENGTH]))
-        return found if max(ends) <= size else None
+        return found if end <= size else None
     except Exception as damage:
         reraise_out_of_memory(damage)
         return None
@@ -132,8 +132,11 @@ def _check_boxes(file: BinaryIO) -> Inspection:
         file.seek(offset)
         head = file.read(16)
         length = int.from_bytes(head[:4])
-        # 1 says that a longer length follows, and 0 that the box runs to the end.
-        offset += max(8, {0: size - offset, 1: int.from_bytes(head[8:])}.get(length, length))
+        if length == 0:  # the box runs to the end
+            length = size - offset
+        elif length == 1:  # a longer length follows
+            length = int.from_bytes(head[8:])
+        offset += max(8, length)
         if head[4:8] == b"mdat" and offset <= size:
             return Inspection()
     raise Fault("image-malformed", "is cut short: the end of the image is missing")

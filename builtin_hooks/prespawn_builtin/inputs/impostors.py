@@ -93,8 +93,7 @@ def _encoded(text: bytes) -> _Impostor | None:
     decode = "cut -d, -f2 {path} | tr -d '\"' | base64 -d" if found[1] else "base64 -d < {path}"
     if inside is None:
         return _Impostor("base64 text", "text/plain", f"{decode} > decoded")
-    suffix = "".join(inside.extensions[:1])
-    return _Impostor(f"the base64 text of {inside.called}", "text/plain", f"{decode} > decoded{suffix}")
+    return _Impostor(f"the base64 text of {inside.called}", "text/plain", f"{decode} > decoded{inside.usual_extension}")
 
 
 def _plain_text(text: bytes) -> _Impostor | None:
@@ -123,4 +122,5 @@ def _ask_libmagic(head: bytes) -> _Impostor:
 def _quotation(impostor: _Impostor, text: bytes) -> str:
     found = re.search(impostor.quote, text, re.IGNORECASE) if impostor.quote else None
     words = " ".join(html.unescape(found[1].decode(errors="replace")).split()) if found else ""
-    return f' ("{printable(words[:_QUOTED_CHARS]).replace(chr(34), chr(39))}")' if words else ""
+    shown = printable(words[:_QUOTED_CHARS]).replace('"', "'")
+    return f' ("{shown}")' if shown else ""

@@ -82,7 +82,7 @@ def _failed(actual: Format, fault: Fault) -> Inspection:
 
 def _misnamed(actual: Format, claimed: Format) -> Finding:
     message = f"this is {actual.called}, not {claimed.called}"
-    fix = f"give it the extension {''.join(actual.extensions[:1]) or '.' + actual.name}, or convert it"
+    fix = f"give it the extension {actual.usual_extension}, or convert it"
     if actual.kind == claimed.kind == "image":
         return Finding("image-wrong-extension", message, fix)
     tolerated = _SUCCESSORS.get(claimed.name) == actual.name

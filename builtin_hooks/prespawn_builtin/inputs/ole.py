@@ -7,18 +7,17 @@ from pathlib import Path
 import olefile
 
 from prespawn import Inspection
-from prespawn_builtin.inputs.faults import Fault, cause
+from prespawn_builtin.inputs.faults import Fault, cause, office_password
 from prespawn_builtin.inputs.formats import FORMATS, Format
 
 _MAIN_STREAMS = {"WordDocument": "doc", "Workbook": "xls", "Book": "xls", "PowerPoint Document": "ppt"}
-_UNLOCK = "open it with the password, and save a copy without one"
 
 
 def identify(path: Path) -> Format | None:
     """None for a container that is no office file."""
     with _opened(path) as container:
         if container.exists("EncryptedPackage"):
-            raise Fault("office-encrypted", "needs a password", _UNLOCK)
+            raise office_password()
         return next((FORMATS[name] for stream, name in _MAIN_STREAMS.items() if container.exists(stream)), None)
 
 
@@ -29,7 +28,7 @@ def check(path: Path, actual: Format) -> Inspection:
         if len(content) < container.get_size(main):
             raise Fault("office-malformed", "is cut short: the end of the document is missing")
         if _is_encrypted(container, actual, content):
-            raise Fault("office-encrypted", "needs a password", _UNLOCK)
+            raise office_password()
     return Inspection()
 
 

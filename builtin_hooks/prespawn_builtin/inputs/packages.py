@@ -9,11 +9,12 @@ from urllib.parse import unquote
 from xml.parsers import expat
 
 from prespawn import Inspection, printable
-from prespawn_builtin.inputs.faults import Fault, InflationBudget, cause
+from prespawn_builtin.inputs.faults import Fault, InflationBudget, cause, office_password
 from prespawn_builtin.inputs.formats import FORMATS, Format
 
 _MANIFEST = "[content_types].xml"
 _MAIN_PARTS = {"xl/": "xlsx", "word/": "docx", "ppt/": "pptx"}
+_BY_MEDIA_TYPE = {row.media_type: row for row in FORMATS.values() if row.kind == "office"}
 # A link of one of these types that leads nowhere is lost content. Office itself puts up with other dead links.
 _CONTENT_LINKS = ("/worksheet", "/slide", "/sharedStrings")
 _PARSED_BYTES = 16 * 1024**2  # about half a second; beyond it only checksums are compared, unless `deep`
@@ -27,20 +28,28 @@ class _Package:
         self._archive = archive
         self.parts = {part.filename.replace("\\", "/").lower(): part for part in archive.infolist()}
 
-    def pieces(self, name: str) -> Iterator[bytes]:
-        """Reading to the end compares the checksum."""
+    def part(self, name: str) -> zipfile.ZipInfo:
         if name not in self.parts:
             raise Fault("office-malformed", f"is damaged: its part {printable(name)} is missing")
-        with self._archive.open(self.parts[name]) as part:
+        return self.parts[name]
+
+    def pieces(self, name: str) -> Iterator[bytes]:
+        """Reading to the end compares the checksum."""
+        with self._archive.open(self.part(name)) as part:
             while piece := part.read(_STEP_BYTES):
                 yield piece
 
     def parse(self, name: str, wanted: str | None = None) -> list[dict[str, str]]:
         """Refuse a part that is not well-formed, and give the attributes of its `wanted` elements."""
         found: list[dict[str, str]] = []
+
+        def collect(tag: str, attributes: dict[str, str]) -> None:
+            if tag.rpartition(":")[2] == wanted:
+                found.append(attributes)
+
         parser = expat.ParserCreate()
         if wanted:
-            parser.StartElementHandler = lambda tag, keys: found.extend([keys] * (tag.rpartition(":")[2] == wanted))
+            parser.StartElementHandler = collect
         try:
             for piece in self.pieces(name):
                 parser.Parse(piece)
@@ -69,9 +78,7 @@ def identify(path: Path) -> Format | None:
     with _opened(path) as package:
         if "mimetype" in package.parts:
             media_type = next(package.pieces("mimetype"), b"").decode("latin-1").strip().removesuffix("-template")
-            return next(
-                (row for row in FORMATS.values() if row.kind == "office" and row.media_type == media_type), None
-            )
+            return _BY_MEDIA_TYPE.get(media_type)
         # An archive that has lost its list of links is still known by its folders, and is called damaged later.
         names = [main] if (main := package.main_part()) else package.parts
         kinds = (kind for name in names for folder, kind in _MAIN_PARTS.items() if name.startswith(folder))
@@ -83,8 +90,8 @@ def check(path: Path, deep: bool) -> Inspection:
         content = _odf_content(package) if "mimetype" in package.parts else _ooxml_content(package)
         parsed, done = 0, set()
         for name in content:
-            parsed += package.parts[name].file_size if name in package.parts else 0
-            if name not in package.parts or (name.endswith(".xml") and (deep or parsed <= _PARSED_BYTES)):
+            parsed += package.part(name).file_size
+            if name.endswith(".xml") and (deep or parsed <= _PARSED_BYTES):
                 package.parse(name)
                 done.add(name)
         for name in package.parts.keys() - done:
@@ -103,7 +110,7 @@ def _ooxml_content(package: _Package) -> list[str]:
 def _odf_content(package: _Package) -> list[str]:
     manifest = "meta-inf/manifest.xml"
     if manifest in package.parts and package.parse(manifest, "encryption-data"):
-        raise Fault("office-encrypted", "needs a password", "open it with the password, and save a copy without one")
+        raise office_password()
     return ["content.xml"]
 
 

@@ -1,6 +1,7 @@
 """Fixture files, and ways to make variants of them."""
 
 import io
+import struct
 import zipfile
 
 from tests.project import FIXTURES
@@ -34,3 +35,22 @@ def edited(package, name, edit):
         parts = {each: archive.read(each) for each in archive.namelist()}
     parts[name] = edit(parts[name])
     return zipped({each: data for each, data in parts.items() if data is not None})
+
+
+def compound(streams):
+    """An OLE container, by [MS-CFB]: a sector for the FAT, one for the directory, and eight for each stream."""
+    none, end, fat_sector = 0xFFFFFFFF, 0xFFFFFFFE, 0xFFFFFFFD
+    size = 4096  # anything shorter would belong in the mini stream
+
+    def entry(name, kind, sibling, child, start, length):
+        encoded = f"{name}\0".encode("utf-16-le")
+        return struct.pack("<64sHBBIII36xIQ", encoded, len(encoded), kind, 1, none, sibling, child, start, length)
+
+    fat, directory = [fat_sector, end], entry("Root Entry", 5, none, 1, end, 0)
+    for number, name in enumerate(streams, 1):
+        directory += entry(name, 2, number + 1 if number < len(streams) else none, none, len(fat), size)
+        fat += [*range(len(fat) + 1, len(fat) + 8), end]
+    signature = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+    header = struct.pack("<8s16x5H6x10I", signature, 0x3E, 3, 0xFFFE, 9, 6, 0, 1, 1, 0, size, end, 0, end, 0, 0)
+    sectors = [header.ljust(512, b"\xff"), struct.pack(f"<{len(fat)}I", *fat).ljust(512, b"\xff")]
+    return b"".join([*sectors, directory.ljust(512, b"\0"), *(data.ljust(size, b"\0") for data in streams.values())])

@@ -2,10 +2,20 @@ import struct
 
 import pytest
 
-from tests.builtin.inputs.samples import edited, overwritten, sample, zipped
+from tests.builtin.inputs.samples import compound, edited, overwritten, sample, zipped
 
 XLSX, XLS = sample("good.xlsx"), sample("good.xls")
 ODT = {"mimetype": "application/vnd.oasis.opendocument.text", "content.xml": "<document/>"}
+
+
+def old_document(flags):
+    """[MS-DOC] FibBase, as far as its flags."""
+    return compound({"WordDocument": struct.pack("<HH6xH", 0xA5EC, 0xC1, flags)})
+
+
+def old_deck(token):
+    """[MS-PPT] CurrentUserAtom, as far as its header token."""
+    return compound({"Current User": struct.pack("<HHIII", 0, 0x0FF6, 20, 20, token), "PowerPoint Document": b""})
 
 
 @pytest.mark.parametrize(
@@ -23,7 +33,20 @@ def test_opendocument_is_recognised(inspect):
     assert (found.faults, found.media_type) == ((), ODT["mimetype"])
 
 
+OLD = {"a.doc": (old_document(flags=0x12F0), "msword"), "a.ppt": (old_deck(token=0xE391C05F), "ms-powerpoint")}
+
+
+@pytest.mark.parametrize("name", OLD)
+def test_an_old_format_without_a_password_passes(inspect, name):
+    data, media_type = OLD[name]
+    found = inspect(name, data)
+    assert found.faults == ()
+    assert found.media_type.endswith(media_type)
+
+
 LOCKED = {
+    "a.doc": old_document(flags=0x13F0),
+    "a.ppt": old_deck(token=0xF3D1C4DF),
     "a.xlsx": sample("encrypted.xlsx"),
     "a.docx": sample("encrypted.xlsx"),
     "a.xls": overwritten(XLS, 512 + 20, b"\x2f\0"),
@@ -39,6 +62,7 @@ def test_a_password_blocks(codes, name):
 DAMAGED = {
     "cut.xlsx": (XLSX[:3000], "cut short"),
     "cut.xls": (XLS[:3000], "damaged container"),
+    "cut.doc": (old_document(flags=0)[:-1024], "cut short"),
     "overwritten.xlsx": (overwritten(XLSX, 1000, bytes(50)), "damaged zip container"),
     "no sheet.xlsx": (edited(XLSX, "xl/worksheets/sheet2.xml", lambda _: None), "sheet2.xml is missing"),
     "half a sheet.xlsx": (edited(XLSX, "xl/worksheets/sheet1.xml", lambda xml: xml[:300]), "sheet1.xml"),

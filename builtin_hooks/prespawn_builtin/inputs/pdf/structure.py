@@ -85,7 +85,7 @@ def _look_for_losses(pdf: "Pdf", path: Path, file: BinaryIO, deep: bool) -> None
     if deep or is_suspect:
         StreamCheck(pdf, file, deep).run()
         warnings += _nameless("\n".join(pdf.get_warnings()), path)
-        _refuse(warnings, _LOSSES | _FURTHER_LOSSES if is_suspect else _LOSSES)
+        _refuse(warnings, (_LOSSES | _FURTHER_LOSSES) if is_suspect else _LOSSES)
 
 
 def _refuse(warnings: str, losses: dict[str, str]) -> None:

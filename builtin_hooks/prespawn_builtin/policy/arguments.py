@@ -10,6 +10,7 @@ from urllib.parse import unquote
 _PLACE = "path paths file files filename filenames filepath uri url urls source src destination dest target attachment"
 _PROSE = """content contents text string str body message prompt description query pattern regex title comment reason
     summary note thought instruction question code diff patch subject"""
+_ROLES = dict.fromkeys(_PLACE.split(), "place") | dict.fromkeys(_PROSE.split(), "prose")
 
 
 def paths_in(arguments: dict[str, Any], cwd: str) -> Iterator[str]:
@@ -29,9 +30,5 @@ def paths_in(arguments: dict[str, Any], cwd: str) -> Iterator[str]:
 
 
 def _role(key: str) -> str | None:
-    for word in reversed(re.findall("[A-Z]+(?![a-z])|[A-Z]?[a-z]+", key)):
-        if word.lower() in _PLACE.split():
-            return "place"
-        if word.lower() in _PROSE.split():
-            return "prose"
-    return None
+    words = [word.lower() for word in re.findall("[A-Z]+(?![a-z])|[A-Z]?[a-z]+", key)]
+    return next((_ROLES[word] for word in reversed(words) if word in _ROLES), None)

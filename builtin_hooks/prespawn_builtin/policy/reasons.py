@@ -30,10 +30,13 @@ def quoted(name: str) -> str:
     """`name` as a JSON string, which it cannot end, and in which it can neither open a tag nor hide characters."""
     if len(name) > _LONGEST_NAME:
         name = f"...{name[-_LONGEST_NAME:]}"
-    return "".join(
-        c if c.isprintable() and c not in "<>`" else f"\\u{ord(c):04x}" if c.isascii() else json.dumps(c)[1:-1]
-        for c in json.dumps(name, ensure_ascii=False)
-    )
+    return "".join(map(_escaped, json.dumps(name, ensure_ascii=False)))
+
+
+def _escaped(character: str) -> str:
+    if character.isprintable() and character not in "<>`":
+        return character
+    return f"\\u{ord(character):04x}" if character.isascii() else json.dumps(character)[1:-1]
 
 
 def forbidden(use: Use, extension: str, tool: str, context: Context) -> Deny:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Sequence
+from itertools import cycle, zip_longest
 
 from prespawn_builtin.policy.shell.flow import Value, carried, joined
 from prespawn_builtin.policy.shell.options import read_options
@@ -63,7 +64,7 @@ def _continue(_words: Words, shell: Shell) -> None:
 
 def _echo(words: Words, shell: Shell) -> None:
     has_flags = bool(words) and words[0].text in ("-n", "-e", "-E", "-ne", "-en")
-    line = joined(words[has_flags:])
+    line = joined(words[1:] if has_flags else words)
     shell.streams[1].write((unescape(line.text) if has_flags else line.text) + "\n", line.carries)
 
 
@@ -75,11 +76,8 @@ def _printf(words: Words, shell: Shell) -> None:
     first, *literals = re.split(r"%[-\d.]*[a-z]", unescape(template))
     shell.analysis.spend(len(template) * len(values))
     # The template is used again for as long as there are values.
-    filled = (
-        (first if index % len(literals) == 0 else "") + value + literals[index % len(literals)]
-        for index, value in enumerate(values if literals else ())
-    )
-    text = "".join(filled) or first
+    places = cycle(zip_longest([first], literals, fillvalue="") if literals else ())
+    text = "".join(before + value + after for (before, after), value in zip(places, values, strict=False)) or first
     if name := arguments.value("-v"):
         shell.variables[name] = [Value(text, carried(words))]
     else:

@@ -138,10 +138,12 @@ def _with_placeholder(command: Sequence[Value]) -> Sequence[Value]:
 
 def _find(words: Sequence[Value], shell: Shell, run: Runner) -> None:
     find = Find(words, shell)
-    for command in find.commands or ([[Value("rm"), Value("{}")]] if find.deletes else []):
-        _for_each([Value(path) for path in find.files()], "{}", command, shell, run)
     if not find.commands:
-        shell.streams[1].writers.append(lambda: "".join(f"{path}\n" for path in find.files()))
+        shell.streams[1].write_lines(find.files())
+        return
+    found = [Value(path) for path in find.files()]
+    for command in find.commands:
+        _for_each(found, "{}", command, shell, run)
 
 
 def _for_each(items: Sequence[Value], placeholder: str, command: Sequence[Value], shell: Shell, run: Runner) -> None:

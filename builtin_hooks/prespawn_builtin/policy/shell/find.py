@@ -4,14 +4,16 @@ Only tests on names, paths, type and depth are understood. Any other is taken to
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
+from itertools import takewhile
 
 from msgspec import Struct
 
 from prespawn_builtin.policy.shell.flow import Value
 from prespawn_builtin.policy.shell.patterns import LONGEST_NAME, name_pattern
 from prespawn_builtin.policy.shell.state import Shell
+from prespawn_builtin.policy.shell.tree import DIGITS
 
 _NAME_TESTS = ("-name", "-iname", "-path", "-ipath", "-wholename", "-regex", "-iregex")
 _ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
@@ -41,8 +43,6 @@ class Find:
         self.max_depth = 1000
         self.only_folders = False
         self.commands: list[list[Value]] = []
-        self.deletes = False
-        self._found: list[str] | None = None
         self._read(words)
 
     def _read(self, words: Sequence[Value]) -> None:
@@ -55,22 +55,22 @@ class Find:
             if not in_expression:
                 self.roots.append(text)
             elif text in _NAME_TESTS:
-                self._add(_Test(text, next(rest, Value("")).text), negated or negated_group, alternative)
-            elif text == "-prune" and self.wanted:
-                self.pruned += self.wanted.pop()
-            elif text == "-maxdepth" and (depth := next(rest, Value("")).text) in tuple("0123456789"):
+                self._add(_Test(text, _next_text(rest)), negated or negated_group, alternative)
+            elif text == "-prune":
+                self.pruned += self.wanted.pop() if self.wanted else []
+                self.only_folders = False  # a `-type d` before it was about what to prune
+            elif text == "-delete":
+                self.commands.append([Value("rm"), Value("{}")])
+            elif text == "-maxdepth" and (depth := _next_text(rest)) in DIGITS:
                 self.max_depth = int(depth)
             elif text == "-type":
-                self.only_folders = next(rest, Value("")).text == "d" and not negated
+                self.only_folders = _next_text(rest) == "d" and not negated
             elif text in _ACTIONS:
-                self.commands.append([])
-                while (word := next(rest, None)) and word.text not in (";", "+"):
-                    self.commands[-1].append(word)
+                self.commands.append(list(takewhile(lambda word: word.text not in (";", "+"), rest)))
             elif text in ("(", ")"):
                 negated_group = negated
-            self.deletes = self.deletes or text == "-delete"
-            self.only_folders = self.only_folders and text != "-prune"
-            negated, alternative = text in ("!", "-not"), text in ("-o", "-or") or (alternative and text != ")")
+            negated = text in ("!", "-not")
+            alternative = text in ("-o", "-or") or (alternative and text != ")")
 
     def _add(self, test: _Test, negated: bool, alternative: bool) -> None:
         if negated:
@@ -80,10 +80,11 @@ class Find:
         else:
             self.wanted.append([test])
 
-    def files(self) -> list[str]:
-        if self._found is None:
-            self._found = [] if self.only_folders else [path for root in self.roots or ["."] for path in self._in(root)]
-        return self._found
+    def files(self) -> Iterator[str]:
+        """Each call walks the disk, and spends the command's allowance for that."""
+        if not self.only_folders:
+            for root in self.roots or ["."]:
+                yield from self._in(root)
 
     def _in(self, root: str) -> list[str]:
         if os.path.isfile(os.path.join(self.cwd, root)):
@@ -103,3 +104,7 @@ class Find:
         if any(test.matches(path) for test in (*self.unwanted, *self.pruned)):
             return False
         return all(any(test.matches(path) for test in tests) for tests in self.wanted)
+
+
+def _next_text(words: Iterator[Value]) -> str:
+    return next(words, Value("")).text

@@ -34,23 +34,23 @@ class Stream:
     def __init__(self, text: str = "", sources: Iterable[Source] = ()) -> None:
         self.sources = set(sources)
         # Text is worked out only if it is used: `find` must not walk the disk for `find . | head`.
-        self.writers: list[Callable[[], str]] = [lambda: text]
+        self._writers: list[Callable[[], str]] = [lambda: text]
 
     def write(self, text: str, sources: Iterable[Source] = ()) -> None:
-        self.writers.append(lambda: text)
+        self._writers.append(lambda: text)
         self.sources.update(sources)
 
     def write_lines(self, lines: Iterable[str]) -> None:
         """`lines` is not gone through until the text is used."""
-        self.writers.append(cache(lambda: "".join(f"{line}\n" for line in lines)))
+        self._writers.append(cache(lambda: "".join(f"{line}\n" for line in lines)))
 
     def relay(self, stream: "Stream", edit: Callable[[str], str]) -> None:
         """Add the text that `stream` has so far, edited."""
-        writers = tuple(stream.writers)
-        self.writers.append(lambda: edit("".join(writer() for writer in writers)))
+        writers = tuple(stream._writers)
+        self._writers.append(lambda: edit("".join(writer() for writer in writers)))
 
     def text(self) -> str:
-        return "".join(writer() for writer in self.writers)
+        return "".join(writer() for writer in self._writers)
 
 
 class Effects(Struct):

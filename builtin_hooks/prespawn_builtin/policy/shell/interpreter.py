@@ -11,6 +11,7 @@ from prespawn_builtin.policy.shell.patterns import LONGEST_NAME, name_pattern
 from prespawn_builtin.policy.shell.state import Shell
 from prespawn_builtin.policy.shell.syntax import parse
 from prespawn_builtin.policy.shell.tree import (
+    DIGITS,
     Case,
     Command,
     Compound,
@@ -119,16 +120,18 @@ def _assign(assignment: re.Match[str], word: Word, expander: Expander) -> None:
 
 def _redirect(redirect: Redirect, expander: Expander) -> None:
     shell, operator = expander.shell, redirect.operator
-    descriptor = int(operator[0] != "<") if redirect.descriptor is None else redirect.descriptor
+    usual = 0 if operator[0] == "<" else 1
+    descriptor = usual if redirect.descriptor is None else redirect.descriptor
     if operator in ("<<", "<<<"):
         body = expander.single(redirect.target)
         shell.streams[descriptor] = Stream(body.text, body.carries)
         return
     for target in expander.fields(redirect.target):
         note_names([target], shell)
-        if operator in ("<&", ">&") and target.text in tuple("-0123456789"):
-            duplicate = None if target.text == "-" else shell.streams.get(int(target.text))
-            shell.streams[descriptor] = duplicate or Stream()
+        if operator in ("<&", ">&") and target.text == "-":
+            shell.streams[descriptor] = Stream()
+        elif operator in ("<&", ">&") and target.text in DIGITS:
+            shell.streams[descriptor] = shell.streams.get(int(target.text), Stream())
         elif operator[0] == "<":
             shell.streams[descriptor] = shell.open_to_read(target.text)
         else:
@@ -205,7 +208,9 @@ def _holds(condition: Script, shell: Shell) -> bool | None:
 
 def _any_matches(subject: Word, patterns: Sequence[Word], expander: Expander) -> bool | None:
     results = {_compare(subject, pattern, expander) for pattern in patterns}
-    return True if True in results else None if None in results else False
+    if True in results:
+        return True
+    return None if None in results else False
 
 
 def _choose(branches: Sequence[tuple[bool | None, Script]], shell: Shell) -> None:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from prespawn_builtin.policy.shell.disk import Disk
 from prespawn_builtin.policy.shell.flow import Effects, Source, Stream, Value
 from prespawn_builtin.policy.shell.limits import ITEMS_PER_KIND, MAX_DEPTH, MAX_STEPS, TOO_DEEP, Deadline, TooComplex
-from prespawn_builtin.policy.shell.tree import Script
+from prespawn_builtin.policy.shell.tree import DIGITS, Script
 
 _DEVICES = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
 
@@ -94,7 +94,7 @@ class Shell:
         if name == "/dev/tty":
             return self.analysis.conversation
         folder, _, number = name.rpartition("/")
-        if folder in ("/dev/fd", "/proc/self/fd") and number in tuple("0123456789"):
+        if folder in ("/dev/fd", "/proc/self/fd") and number in DIGITS:
             return self.streams.get(int(number))
         return self.streams[_DEVICES[name]] if name in _DEVICES else self.analysis.pipes.get(name)
 

@@ -12,6 +12,7 @@ from tree_sitter import Node
 from prespawn_builtin.policy.shell.grammar import syntax_tree
 from prespawn_builtin.policy.shell.limits import MAX_DEPTH, TOO_DEEP, Deadline, TooComplex
 from prespawn_builtin.policy.shell.tree import (
+    DIGITS,
     Case,
     Command,
     Compound,
@@ -119,7 +120,7 @@ class _Reader:
                 if redirect:
                     yield Redirect(*redirect, word)
                     redirect = None
-                elif word.text in tuple("0123456789") and self.source.startswith((b"<", b">"), node.end_byte):
+                elif word.text in DIGITS and self.source.startswith((b"<", b">"), node.end_byte):
                     descriptor = int(word.text)
                 elif word.text != "time" or not self._opens_group(leaves[end : end + 1]):
                     yield word

@@ -6,6 +6,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+# Descriptors, positional parameters and indices are followed as far as one digit goes.
+DIGITS = frozenset("0123456789")
+
 
 class Word(Struct, frozen=True):
     """A word as it was typed, quotes and all. In `text`, NUL, an index and NUL stand for one of the `substitutions`."""

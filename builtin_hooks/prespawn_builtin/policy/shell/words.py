@@ -13,7 +13,7 @@ from msgspec import Struct
 from prespawn_builtin.policy.shell.disk import is_pattern
 from prespawn_builtin.policy.shell.flow import Source, Stream, Value, joined
 from prespawn_builtin.policy.shell.state import Shell
-from prespawn_builtin.policy.shell.tree import Script, Word
+from prespawn_builtin.policy.shell.tree import DIGITS, Script, Word
 
 _SPECIAL = frozenset("'\"\\`$\0{~*?[")
 _PIECE = r"""(?sx) \\. | `(?:\\.|[^`\\])*+` | \0\d+\0 | \$\{(?:[^{}]|\{[^{}]*+\})*+\} | \$(?:[A-Za-z_]\w*|[\d@*'"])
@@ -182,13 +182,13 @@ class Expander:
             return [Value(self.shell.cwd)]
         if name in ("@", "*"):
             name, index = "@", "@"
-        elif name in tuple("123456789"):
+        elif name in DIGITS and name != "0":
             name, index = "@", str(int(name) - 1)
         values = self.shell.variables.get(name)
         if values is None:
             return None
         # An index that is not a small number could be any of them.
-        return values[int(index or 0) :][:1] if index in (None, *"0123456789") else values
+        return values[int(index or 0) :][:1] if index is None or index in DIGITS else values
 
 
 def _single_quoted(text: str, at: int, escapes: bool) -> tuple[str, int]:

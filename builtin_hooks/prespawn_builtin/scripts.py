@@ -13,6 +13,7 @@ from prespawn import Finding, FindingCode, hookimpl
 if TYPE_CHECKING:
     from prespawn import Context, Record, Report
 
+_FOLDER = ".prespawn/hooks"
 _NAMES = ("pre-spawn", "post-run")
 _DEFAULT_SECONDS = 300
 _STDERR_KEPT = 2000  # characters
@@ -26,7 +27,7 @@ def prespawn_finding_codes() -> FindingCode:
 @hookimpl
 def prespawn_pre_spawn(report: Report, context: Context, options: Mapping[str, Any]) -> Iterator[Finding]:
     if context.mode != "static" and (complaint := _run("pre-spawn", report, context, options)):
-        yield Finding("hook-rejected", complaint, "do what .prespawn/hooks/pre-spawn asks, or mend that script")
+        yield Finding("hook-rejected", complaint, f"do what {_FOLDER}/pre-spawn asks, or mend that script")
 
 
 @hookimpl
@@ -38,8 +39,12 @@ def prespawn_post_run(record: Record, context: Context, options: Mapping[str, An
 def _frozen(context: Context) -> dict[str, bytes]:
     """The scripts as they were at first sight, which is before the agent can add or edit one."""
     if "scripts" not in context.state:
-        paths = (context.task.root / ".prespawn" / "hooks" / name for name in _NAMES)
-        context.state["scripts"] = {p.name: p.read_bytes() for p in paths if p.is_file() and os.access(p, os.X_OK)}
+        context.state["scripts"] = {}
+        for path in (context.task.root / _FOLDER / name for name in _NAMES):
+            if path.is_file() and os.access(path, os.X_OK):
+                context.state["scripts"][path.name] = path.read_bytes()
+            elif path.is_file():
+                print(f"prespawn: {_FOLDER}/{path.name} is ignored, because it is not executable", file=sys.stderr)
     scripts: dict[str, bytes] = context.state["scripts"]
     return scripts
 
@@ -54,7 +59,7 @@ def _run(name: str, value: Report | Record, context: Context, options: Mapping[s
 
     import msgspec
 
-    script = context.task.root / ".prespawn" / "hooks" / name
+    script = context.task.root / _FOLDER / name
     with tempfile.TemporaryDirectory(prefix="prespawn-") as scratch:
         # In place while it is unchanged, so that it can find its neighbours.
         if not (script.is_file() and os.access(script, os.X_OK) and script.read_bytes() == source):

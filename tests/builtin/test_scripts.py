@@ -23,7 +23,8 @@ def test_a_rejected_task_spawns_nothing(project):
 
 def test_static_checks_and_files_without_the_executable_bit_run_nothing(project):
     script(project, "pre-spawn", "exit 1", executable=False)
-    assert project.check().returncode == 0
+    done = project.check()
+    assert done.returncode == 0 and "not executable" in done.stderr
     script(project, "pre-spawn", "exit 1")
     assert project.check("--static").returncode == 0
 

@@ -135,3 +135,11 @@ def test_repair_reports_what_it_did(project):
     assert "would replace 1 file" in project.cli("repair", path, "--dry-run").stdout
     assert project.cli("repair", path, "--only", "documents", "--format", "json").json["replaced"] == 0
     assert "the original is" in project.cli("repair", path).stdout and "AAAA" not in path.read_text()
+
+
+@pytest.mark.parametrize("told_by", ["event", "environment"])
+def test_a_hook_called_from_outside_its_project_still_has_the_policy(project, told_by):
+    home = str(project.task("home/prespawn.yaml", forbid_tool_on_extension=[".pdf"]).parent)
+    event = {"hook_event_name": "PreToolUse", "tool_name": "Read", "tool_input": {"file_path": "a.pdf"}}
+    cwd, env = (home, {}) if told_by == "event" else (str(project.root), {"CLAUDE_PROJECT_DIR": home})
+    assert '"deny"' in project.cli("hook", "claude", stdin=json.dumps(event | {"cwd": cwd}), env=env).stdout

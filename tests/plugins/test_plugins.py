@@ -129,3 +129,16 @@ def test_every_public_name_resolves():
 
     assert sorted(" ".join(prespawn._EXPORTS.values()).split()) == sorted(prespawn.__all__)
     assert all(getattr(prespawn, name) for name in prespawn.__all__)
+
+
+def test_a_file_named_like_a_built_in_is_not_passed_over(project):
+    source = "from prespawn import *\n@hookimpl\ndef prespawn_pre_spawn(): return Finding('mine', 'no')"
+    project.write("policy.py", source)
+    assert 'write "policy.py"' in project.check(plugins=["policy"]).stderr
+    assert project.check(plugins=["policy.py"]).codes == ["mine"]
+
+
+def test_a_severity_that_does_not_exist_is_no_pass(project):
+    source = "from prespawn import *\n@hookimpl\ndef prespawn_pre_spawn(): return Finding('a', 'b', severity='error')"
+    project.write("mine.py", source)
+    assert project.check(plugins=["mine"]).codes == ["check-crashed"]

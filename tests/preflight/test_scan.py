@@ -146,3 +146,31 @@ def test_an_empty_file_fails_a_scan_only_if_it_should_be_a_document(project):
     for name in ("__init__.py", "q3.pdf"):
         project.write(name)
     assert [finding.path for finding in prespawn.scan(["__init__.py", "q3.pdf"]).findings] == ["q3.pdf"]
+
+
+def test_writing_a_baseline_never_overwrites_another_file(project):
+    before = project.add("good.pdf", "a.pdf").read_bytes()
+    done = project.cli("scan", "--write-baseline", "a.pdf", project.add("good.pdf", "b.pdf"))
+    assert done.returncode == 2 and "not overwritten" in done.stderr
+    assert (project.root / "a.pdf").read_bytes() == before
+
+
+def test_a_baseline_holds_in_every_folder_and_keeps_what_a_scan_did_not_see(project, monkeypatch):
+    project.write(".git/HEAD")
+    for name in ("docs/a.pdf", "docs/mended.pdf", "vendor/b.pdf", "vendor/gone.pdf"):
+        project.add("malformed.pdf", name)
+    prespawn.scan(".", write_baseline="baseline.json")
+    project.add("good.pdf", "docs/mended.pdf")
+    os.remove("vendor/gone.pdf")
+    monkeypatch.chdir("docs")
+    assert prespawn.scan(".", baseline="../baseline.json").baselined == 1
+    prespawn.scan(".", write_baseline="../baseline.json")
+    accepted = json.loads((project.root / "baseline.json").read_text())["accepted"]
+    assert [entry["path"] for entry in accepted] == ["docs/a.pdf", "vendor/b.pdf"]
+
+
+def test_a_glob_that_matches_nothing_is_not_hidden_by_one_that_does(project):
+    project.add("good.pdf")
+    with pytest.raises(prespawn.UsageError, match="dcos"):
+        prespawn.scan(["dcos/*.pdf", "*.pdf"])
+    assert names(prespawn.scan(["dcos/*.pdf", "*.pdf"], allow_empty=True)) == ["good.pdf"]

@@ -59,3 +59,8 @@ def test_tasks_are_annotated_from_the_repositorys_root(project):
         "error file=sub/bad.pdf,line=1,title=pdf-malformed",
         "error file=sub/a.yaml,line=1,title=file-missing",
     ]
+
+
+def test_a_dangling_link_is_annotated_at_its_own_path(project):
+    (project.root / "link.pdf").symlink_to("nowhere")
+    assert project.cli("scan", ".", "--format", "github").stdout.startswith("::error file=link.pdf,")

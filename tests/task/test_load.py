@@ -65,6 +65,16 @@ def test_scalars_are_not_reinterpreted(project):
     assert (task.id, task.description, task.complexity, task.agent) == ("007", "no", "1:30", ("run", "1.10", "on"))
 
 
+def test_extensions_may_have_several_dots(project):
+    task = load(project, "forbid_tool_on_extension: [tar.gz, .lock.hcl, nii.gz, c++] # 1 comment")
+    assert task.forbidden == {"read": (".tar.gz", ".lock.hcl", ".nii.gz", ".c++")}
+
+
+def test_the_project_file_may_end_in_yml(project):
+    project.task("prespawn.yml", max_rounds=7)
+    assert load(project, "", name="tasks/a.yaml").max_rounds == 7
+
+
 def test_json_with_escaped_emoji_loads(project):
     assert load(project, json.dumps({"description": "ship it 🚀"})).description == "ship it 🚀"
 
@@ -92,6 +102,14 @@ def test_json_with_escaped_emoji_loads(project):
         ("limits: {file_bytes: 20 parsecs}", 1, "a size such as"),
         ("enforce: requier", 1, 'did you mean "require"?'),
         ("forbid_tool_on_extension: [docs/a.pdf]", 1, "an extension"),
+        ("forbid_tool_on_extension: {write: uv.lock}", 1, "an extension"),
+        ("forbid_tool_on_extension: [\u201c.png\u201d]", 1, "an extension"),
+        ("forbid_tool_on_extension:\n  -.pdf\n  -.png", 2, "an extension"),
+        ("forbid_tool_on_extension: {.pdf: [Grep]}", 1, "the tool comes first"),
+        ("forbid_tool_on_extension: {pdf: [Read]}", 1, "the tool comes first"),
+        ("extends: documents-as-text\nallow_tool_on_extension: {Read: .pdf}", 2, "lifts nothing"),
+        ("retry.max_attempts: 3", 1, "`retry: {max_attempts: ...}`"),
+        ("id: é\ndescription: Réglé issue #12 in a.pdf", 2, "comment"),
         ("forbid_tool_on_extension:\n  raed: [.pdf]", 2, 'did you mean "read"?'),
         ("extends: documents-as-txt", 1, 'did you mean "documents-as-text"?'),
         ("model: {name: a, endpoint: localhost}", 1, "http://"),

@@ -14,7 +14,7 @@ from prespawn.preflight.folders import files_below
 from prespawn.report.cases import Case, case_of_check, case_of_error
 from prespawn.report.terminal import say
 from prespawn.report.text import report_lines
-from prespawn.state.places import PROJECT_FILE
+from prespawn.state.places import PROJECT_FILES
 from prespawn.task.load import load_task
 
 EXAMPLE = """
@@ -51,7 +51,9 @@ def execute(arguments: Namespace) -> int:
 def _task_files(name: str) -> list[str]:
     if not os.path.isdir(name):
         return [name]
-    found = files_below(os.path.abspath(name), lambda file: file.endswith((".yaml", ".yml")) and file != PROJECT_FILE)
+    found = files_below(
+        os.path.abspath(name), lambda file: file.endswith((".yaml", ".yml")) and file not in PROJECT_FILES
+    )
     if files := list(map(os.path.relpath, found)):
         return files
     raise UsageError(f"{name}: this folder holds no .yaml file")

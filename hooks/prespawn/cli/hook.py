@@ -4,9 +4,11 @@ A denial is JSON with exit code 0, a pass is silence, and a fault exits 2, which
 """
 
 import json
+import os
 import sys
 from argparse import ArgumentParser, Namespace
-from contextlib import redirect_stdout
+from collections.abc import Iterator, Sequence
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 
 from prespawn.cli import parsing
@@ -14,7 +16,7 @@ from prespawn.cli.exit_codes import Exit
 from prespawn.preflight.session import Session
 from prespawn.runner.hook import answer_event
 from prespawn.runner.hook_event import MAX_EVENT_BYTES
-from prespawn.state.places import nearest
+from prespawn.state.places import PROJECT_FILES, nearest
 from prespawn.task.load import load_task
 
 EXAMPLE = """
@@ -32,10 +34,24 @@ def add_arguments(parser: ArgumentParser) -> None:
 def execute(arguments: Namespace) -> int:
     event = sys.stdin.buffer.read(MAX_EVENT_BYTES + 1)
     options = parsing.options_of(arguments)
-    # An agent calls its hooks from wherever it has changed folder to.
-    file = arguments.task and (nearest(Path.cwd(), arguments.task) or Path.cwd()) / arguments.task
+    folder = _folder_with([arguments.task] if arguments.task else PROJECT_FILES, event)
+    if not Path.cwd().is_relative_to(folder):
+        os.chdir(folder)
+    file = arguments.task and folder / arguments.task
     with redirect_stdout(sys.stderr), Session(load_task(file, options), "hook", options) as session:
         reply = answer_event(session, arguments.agent, event)
     if reply:
         print(json.dumps(reply))
     return Exit.OK
+
+
+def _folder_with(names: Sequence[str], event: bytes) -> Path:
+    """An agent calls its hooks from wherever it has changed folder to, which may be outside its project."""
+
+    def starts() -> Iterator[str]:
+        yield os.getcwd()
+        yield from (value for name, value in os.environ.items() if name.endswith("_PROJECT_DIR"))
+        with suppress(ValueError, LookupError, TypeError, RecursionError):  # a garbled event is refused later
+            yield str(json.loads(event)["cwd"])
+
+    return next(filter(None, (nearest(Path(start).absolute(), *names) for start in starts())), Path.cwd())

@@ -6,7 +6,7 @@ from prespawn.cli.exit_codes import Exit
 from prespawn.core.errors import UsageError
 from prespawn.report.terminal import write
 from prespawn.report.text import table
-from prespawn.state.places import PROJECT_FILE
+from prespawn.state.places import PROJECT_FILES
 from prespawn.task.layers import presets
 
 EXAMPLE = "prespawn init"
@@ -30,14 +30,16 @@ extends: [documents-as-text]
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("file", nargs="?", default=PROJECT_FILE, metavar="FILE", help=f"default: {PROJECT_FILE}")
+    parser.add_argument(
+        "file", nargs="?", default=PROJECT_FILES[0], metavar="FILE", help=f"default: {PROJECT_FILES[0]}"
+    )
 
 
 def execute(arguments: Namespace) -> int:
     summaries = [(name, path.read_text("utf-8").partition("\n")[0].lstrip("# ")) for name, path in presets().items()]
     try:
         with open(arguments.file, "x", encoding="utf-8") as file:
-            file.write(_STARTER.format(name=PROJECT_FILE, presets="\n".join(table(summaries, "#   "))))
+            file.write(_STARTER.format(name=PROJECT_FILES[0], presets="\n".join(table(summaries, "#   "))))
     except FileExistsError:
         raise UsageError(f"{arguments.file} exists already, and was left as it is") from None
     write([f"wrote {arguments.file}; try `prespawn check --prompt 'Summarise report.pdf'`"])

@@ -11,7 +11,7 @@ from prespawn.core.codec import to_json
 from prespawn.core.errors import UsageError
 from prespawn.report.terminal import write
 from prespawn.state.atomic import write_atomically
-from prespawn.state.places import nearest
+from prespawn.state.places import repository_root
 
 if TYPE_CHECKING:
     from prespawn.report.cases import Case
@@ -35,7 +35,7 @@ def emit_for_ci(format: str, cases_from: Callable[[Path], Sequence["Case"]]) -> 
     from prespawn.plugins.calling import Plugins
     from prespawn.report import github, junit, sarif
 
-    cases = cases_from(nearest(Path.cwd(), ".git") or Path.cwd())
+    cases = cases_from(repository_root())
     if format == "sarif":
         codes = (*CODES, *Plugins().declared("prespawn_finding_codes", FindingCode))
         print(sarif.render(cases, {entry.code: entry.summary for entry in codes}))

@@ -23,16 +23,24 @@ def load_plugins(task: Task | None, *, trusted: bool) -> pluggy.PluginManager:
     """Built-ins, installed plugins, then the task's own modules if it is `trusted`. The last are asked first."""
     manager = pluggy.PluginManager("prespawn")
     manager.add_hookspecs(specs)
-    for name in importlib.import_module(_BUILT_IN).PLUGINS:
+    built_in = importlib.import_module(_BUILT_IN).PLUGINS
+    for name in built_in:
         manager.register(importlib.import_module(f"{_BUILT_IN}.{name}"), name)
     for name, target in entry_points("prespawn").items():
         _register(manager, name, partial(_import, target), f'installed plugin "{name}"')
     if task and trusted:
         folders = [*(source.parent for source in reversed(task.sources)), task.workdir, task.root]
-        for name in (name for name in task.plugins if not manager.has_plugin(name)):
-            origin = task.origins.get(f"plugins.{name}", task.id)
-            _register(manager, name, partial(_import_nearby, name, folders), f'{origin}: plugin "{name}"')
+        for name in task.plugins:
+            subject = f'{task.origins.get(f"plugins.{name}", task.id)}: plugin "{name}"'
+            if not manager.has_plugin(name):
+                _register(manager, name, partial(_import_nearby, name, folders), subject)
+            elif name in built_in and any(_has_hooks(folder / f"{name}.py") for folder in folders):
+                raise UsageError(f'{subject} is a built-in; for your own file of that name, write "{name}.py"')
     return manager
+
+
+def _has_hooks(path: Path) -> bool:
+    return path.is_file() and b"def prespawn_" in path.read_bytes()
 
 
 def _register(manager: pluggy.PluginManager, name: str, load: Callable[[], object], subject: str) -> None:

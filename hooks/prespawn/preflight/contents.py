@@ -35,6 +35,8 @@ def stamp_of(path: str) -> str:
 def identify(path: str, cache: Cache) -> Contents:
     try:
         status = os.stat(path)
+        if stat.S_ISDIR(status.st_mode):
+            os.scandir(path).close()  # one that could not be listed is given here to say why
         if fault := _unfit(status):
             return Contents(_stamp(status), status.st_size if stat.S_ISREG(status.st_mode) else None, fault=fault)
         return Contents(_stamp(status), status.st_size, _sha256(path, status, cache))
@@ -43,7 +45,7 @@ def identify(path: str, cache: Cache) -> Contents:
             return Contents(fault=Finding("file-missing", "is a link to a file that does not exist", "ls -l {path}"))
         return Contents(fault=Finding("file-missing", "does not exist", "put the file there, or correct its name"))
     except OSError as error:
-        fix = "chmod u+r {path}" if isinstance(error, PermissionError) else "replace it with a regular file"
+        fix = "chmod u+rX {path}" if isinstance(error, PermissionError) else "replace it with a regular file"
         return Contents(fault=Finding("file-unreadable", f"cannot be read: {error.strerror}", fix))
 
 

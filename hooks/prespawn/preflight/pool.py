@@ -8,7 +8,6 @@ import pickle
 import select
 import signal
 import sys
-import threading
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -80,8 +79,7 @@ class _Worker:
         self.alive, self._ready, self._quick = True, False, False
         self._began = time.monotonic()
         self._unread = bytearray()
-        # Forking saves a second start of Python, but is safe only where no other thread can be holding a lock.
-        forked = sys.platform == "linux" and threading.active_count() == 1
+        forked = _is_the_only_thread()
         self._pid = _fork(paths_in, answers_out, brief) if forked else _spawn(paths_in, answers_out)
         os.close(paths_in)
         os.close(answers_out)
@@ -138,6 +136,14 @@ def _crash(status: int) -> Finding:
     cause = f"was killed by {signal.Signals(-status).name}" if -32 < status < 0 else f"exited with {status}"
     fix = "replace the file; if it is only large, raise limits.check_memory"
     return Finding("check-crashed", f"the process that was checking it {cause}", fix)
+
+
+def _is_the_only_thread() -> bool:
+    """Forking saves a second start of Python, but is safe only where no other thread can be holding a lock."""
+    try:
+        return len(os.listdir("/proc/self/task")) == 1  # `threading` knows nothing of libraries' own threads
+    except OSError:
+        return False
 
 
 def _fork(paths: int, answers: int, brief: Brief) -> int:

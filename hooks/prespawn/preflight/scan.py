@@ -43,19 +43,24 @@ def scan(
     """
     if not 1 <= shard[0] <= shard[1]:
         raise UsageError(f"there is no shard {shard[0]}/{shard[1]}: they count from 1/N to N/N")
-    accepted = baselines.read_baseline(Path(baseline)) if baseline and not write_baseline else set()
+    if write_baseline:
+        accepted = baselines.read_for_rewriting(Path(write_baseline))
+    else:
+        accepted = baselines.read_baseline(Path(baseline)) if baseline else set()
     options = Options(model=model, model_input=model_input, policy=policy, state_dir=state_dir, cache_dir=cache_dir)
     task = load_task(None, options | {"workdir": Path.cwd()})
     with Session(task, "scan", options, deep=deep, jobs=jobs) as session:
         selected = select_files(
-            as_texts(paths), session.extensions, include=as_texts(include), exclude=as_texts(exclude)
+            as_texts(paths),
+            session.extensions,
+            include=as_texts(include),
+            exclude=as_texts(exclude),
+            allow_empty=allow_empty,
         )
-        if not selected and not allow_empty:
-            raise UsageError("found no files to scan; pass --allow-empty if that is expected")
         mine = [path for path in selected if in_shard(task.display(path), shard)]
         report = _scan(session, mine, progress, with_model=bool(model or model_input))
     if write_baseline:
-        accepted = baselines.write_baseline(Path(write_baseline), report)
+        accepted = baselines.write_baseline(Path(write_baseline), report, accepted)
     report = baselines.without(accepted, report) if accepted else report
     if strict:
         report = replace(report, findings=tuple(replace(finding, severity="block") for finding in report.findings))

@@ -3,14 +3,21 @@
 import glob
 import os
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from prespawn.core.errors import UsageError
 from prespawn.preflight.folders import files_below, patterns
 
+_IF_EXPECTED = "pass --allow-empty if that is expected"
+
 
 def select_files(
-    paths: Sequence[str], extensions: tuple[str, ...], *, include: Sequence[str] = (), exclude: Sequence[str] = ()
+    paths: Sequence[str],
+    extensions: tuple[str, ...],
+    *,
+    include: Sequence[str],
+    exclude: Sequence[str],
+    allow_empty: bool,
 ) -> list[str]:
     """Absolute paths, sorted, each once. A file named outright is taken whatever its type or `.gitignore` say."""
     included, excluded = _matcher(include, default=True), _matcher(exclude, default=False)
@@ -18,8 +25,11 @@ def select_files(
     def is_wanted(name: str) -> bool:
         return bool(include) or name.lower().endswith(extensions)
 
-    found = {file for path in paths for file in _expand(path, is_wanted)}
-    return sorted(file for file in found if included(file) and not excluded(file))
+    found = {file for path in paths for file in _expand(path, is_wanted, allow_empty)}
+    selected = sorted(file for file in found if included(file) and not excluded(file))
+    if not selected and not allow_empty:
+        raise UsageError(f"found no files to scan; {_IF_EXPECTED}")
+    return selected
 
 
 def in_shard(name: str, shard: tuple[int, int]) -> bool:
@@ -28,15 +38,20 @@ def in_shard(name: str, shard: tuple[int, int]) -> bool:
     return zlib.crc32(os.fsencode(name)) % count == index - 1
 
 
-def _expand(path: str, is_wanted: Callable[[str], bool]) -> Iterator[str]:
+def _expand(path: str, is_wanted: Callable[[str], bool], allow_empty: bool) -> Iterable[str]:
     if os.path.isdir(path):
-        yield from files_below(os.path.abspath(path), is_wanted)
-    elif os.path.lexists(path):
-        yield os.path.abspath(path)
-    elif any(character in path for character in "*?["):
-        yield from _matching(os.path.expanduser(path), is_wanted)
-    else:
-        raise UsageError(f"{path}: no such file or folder")
+        return files_below(os.path.abspath(path), is_wanted)
+    try:
+        os.lstat(path)
+    except (OSError, ValueError) as error:
+        if not any(character in path for character in "*?["):
+            cause = error.strerror if isinstance(error, PermissionError) else "no such file or folder"
+            raise UsageError(f"{path}: {cause}") from None
+        matches = list(_matching(os.path.expanduser(path), is_wanted))
+        if not matches and not allow_empty:
+            raise UsageError(f"{path}: found no files that match; {_IF_EXPECTED}") from None
+        return matches
+    return [os.path.abspath(path)]
 
 
 def _matching(pattern: str, is_wanted: Callable[[str], bool]) -> Iterator[str]:

@@ -62,7 +62,7 @@ def case_of_error(message: str, file: str, root: Path) -> Case:
 
 
 def from_root(path: str | Path, root: Path) -> str:
-    """With links resolved, as GitHub wants, unless that leads out of the repository."""
+    """With links resolved, as GitHub wants, unless that leads nowhere, or out of the repository."""
     prefix = os.path.join(os.path.realpath(root), "")
     real = os.path.realpath(path)
-    return (real if real.startswith(prefix) else os.path.abspath(path)).removeprefix(prefix)
+    return (real if real.startswith(prefix) and os.path.exists(real) else os.path.abspath(path)).removeprefix(prefix)

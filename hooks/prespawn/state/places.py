@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-PROJECT_FILE = "prespawn.yaml"
+PROJECT_FILES = ("prespawn.yaml", "prespawn.yml")
 
 Place = str | os.PathLike[str] | None
 
@@ -15,7 +15,12 @@ def nearest(start: Path, *names: str) -> Path | None:
 
 
 def project_root(start: Path) -> Path:
-    return nearest(start, PROJECT_FILE) or nearest(start, ".git") or start
+    return nearest(start, *PROJECT_FILES) or nearest(start, ".git") or start
+
+
+def repository_root() -> Path:
+    """Where CI counts its paths from."""
+    return nearest(Path.cwd(), ".git") or project_root(Path.cwd())
 
 
 def state_folder(given: Place = None) -> Path:
@@ -24,7 +29,7 @@ def state_folder(given: Place = None) -> Path:
     here = Path.cwd()
     if common := _git_common_folder(here):
         return common / "prespawn"
-    return (nearest(here, PROJECT_FILE, ".prespawn") or here) / ".prespawn" / "state"
+    return (nearest(here, *PROJECT_FILES, ".prespawn") or here) / ".prespawn" / "state"
 
 
 def cache_folder(given: Place = None) -> Path:

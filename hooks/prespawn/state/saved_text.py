@@ -1,6 +1,7 @@
 """Reading a small text file as people's editors save it."""
 
 import os
+import re
 import stat
 from pathlib import Path
 
@@ -15,6 +16,8 @@ def read_saved_text(path: Path, name: str, *, limit: int) -> str:
     try:
         return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
+        if encoding == "utf-8" and re.search(rb"[\0-\x08]", data):
+            raise UsageError(f"{name}: this is not a text file; `prespawn scan` is what checks documents") from None
         line = data.count(b"\n", 0, error.start) + 1
         raise UsageError(f"{name}:{line}: this is not valid {encoding.upper()}; save the file as UTF-8") from None
 

@@ -32,10 +32,11 @@ TOOL_KINDS = ("read", "write", "shell")
 
 def _extension(text: str) -> str:
     """`PDF`, `.pdf`, `*.pdf` and `**/*.pdf` are all ".pdf"."""
-    found = re.fullmatch(r"(?:\*\*/)?\*?\.?([^\s./\\*?,\[{][^\s/\\*?,\[{]*)", text.strip())
-    if not found:
+    found = re.fullmatch(r"(?:\*\*/)?\*?(\.?)(\w[\w.+~#$@!-]*)", text.strip().lower())
+    # With no dot before it, `uv.lock` is a file's name, and as an extension would forbid nothing.
+    if not found or not (found[1] or re.fullmatch(r"[^.]+|(tar|d|min)\..+|.+\.(gz|bz2|xz|zst)", found[2])):
         raise ValueError
-    return f".{found[1].lower()}"
+    return f".{found[2]}"
 
 
 def _endpoint(text: str) -> str:
@@ -44,16 +45,24 @@ def _endpoint(text: str) -> str:
     return text.strip()
 
 
-_EXTENSIONS = list_of(scalar(_extension, "an extension such as .pdf", {"type": "string"}), split=words)
+_EXTENSIONS = list_of(scalar(_extension, "an extension such as .pdf or .tar.gz", {"type": "string"}), split=words)
 _BY_TOOL = mapping_of(_EXTENSIONS)
 
 
 def _read_rules(node: Node, key: str) -> Any:
     for name, entry in entries(node, key).items():
         # Any other key is a tool's name, so a slip would forbid nothing and nobody would notice.
+        if name.startswith((".", "*.")) or _names_a_kind(entry.node):
+            raise entry.key.error(f"in {key} the tool comes first, as in `read: [.pdf]`")
         if name not in TOOL_KINDS and name.islower() and _is_a_slip(name):
             raise entry.key.error(f'unknown tool kind "{name}"{suggestion(name, TOOL_KINDS)}')
     return _BY_TOOL.read(node, key)
+
+
+def _names_a_kind(node: Node) -> bool:
+    return (
+        any(map(_names_a_kind, node.value)) if isinstance(node.value, list) else str(node.value).lower() in TOOL_KINDS
+    )
 
 
 def _is_a_slip(name: str) -> bool:

@@ -10,7 +10,7 @@ import msgspec
 from prespawn.core.errors import UsageError
 from prespawn.core.task import Task
 from prespawn.core.text import printable
-from prespawn.state.places import PROJECT_FILE, Place, project_root
+from prespawn.state.places import PROJECT_FILES, Place, project_root
 from prespawn.task.layers import Layer, find_policy, layers_of
 from prespawn.task.merge import Merged
 from prespawn.task.nodes import Entry, Node
@@ -42,7 +42,7 @@ def load_task(file: Place, options: Options) -> Task:
     path = Path(os.path.abspath(file)) if file else None
     folder = path.parent if path and os.path.isfile(path) else Path.cwd()
     root = project_root(folder)
-    files = [root / PROJECT_FILE] if os.path.lexists(root / PROJECT_FILE) else []
+    files = [root / name for name in PROJECT_FILES if os.path.lexists(root / name)]
     files += [path] if path else []
     files += [find_policy(Node(name, "--policy"), (Path.cwd(),)) for name in as_texts(options.get("policy"))]
     layers = [*layers_of(files, root), *_flag_layers(options)]

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+from prespawn.core.errors import UsageError
 from prespawn.task.keys import KEYS
 from prespawn.task.layers import Layer
 from prespawn.task.nodes import Node
@@ -58,6 +59,10 @@ class Merged:
                 if forbid:
                     self.forbidden.setdefault(tool, {})[extension] = None
                     self.origins[f"forbidden.{tool}.{extension}"] = origin
+                elif tool != tool.lower() and extension in self.forbidden.get(tool.lower(), ()):
+                    raise UsageError(
+                        f'{origin}: this lifts nothing, since the rule is for "{tool.lower()}", not "{tool}"'
+                    )
                 else:
                     self.forbidden.get(tool, {}).pop(extension, None)
 

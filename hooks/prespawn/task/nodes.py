@@ -53,6 +53,7 @@ class _Composer:
     def __init__(self, text: str, name: str, loader: type[yaml.SafeLoader]) -> None:
         self.events: Iterator[yaml.Event] = yaml.parse(text, Loader=loader)
         self.name = name
+        self.lines = text.split("\n")
         self.anchors: dict[str | None, Node] = {}
 
     def documents(self) -> list[Node]:
@@ -69,8 +70,17 @@ class _Composer:
         if depth > MAX_DEPTH:
             raise UsageError(f"{origin}: nested deeper than the limit of {MAX_DEPTH} levels")
         node = _scalar(event, origin) if isinstance(event, yaml.ScalarEvent) else self.collection(event, origin, depth)
+        if self.is_cut_by_a_number_sign(event):
+            raise node.error("YAML takes the rest of this line, from #, for a comment; put the text in quotes")
         self.anchors[event.anchor] = node
         return node
+
+    def is_cut_by_a_number_sign(self, event: yaml.Event) -> bool:
+        """As in `description: Fix issue #12 in q3.pdf`, which would lose half of its prompt without a word."""
+        if not isinstance(event, yaml.ScalarEvent) or event.style or " " not in event.value or not event.end_mark:
+            return False
+        line, column = "".join(self.lines[event.end_mark.line : event.end_mark.line + 1]), event.end_mark.column
+        return line[column : column + 2] == " #" and line[column + 2 : column + 3].isdigit()
 
     def collection(self, start: yaml.Event, origin: str, depth: int) -> Node:
         children, weight = [], _NODE_WEIGHT

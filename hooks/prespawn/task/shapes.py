@@ -152,13 +152,18 @@ def read_fields(fields: Mapping[str, Shape], node: Node, key: str, ignored: Coll
         if name.startswith("x-") or name in ignored:
             continue
         if name not in fields:
-            hint = suggestion(name, fields) or (
-                f"; {key} takes {', '.join(fields)}" if key else "; list keys of your own in ignore_keys"
-            )
-            raise entry.key.error(f'unknown key "{name}"{hint}')
+            raise entry.key.error(f'unknown key "{name}"{_hint_for(name, fields, key)}')
         if entry.node.value is not None:
             values[name] = fields[name].read(entry.node, f"{key}.{name}" if key else name)
     return values
+
+
+def _hint_for(name: str, fields: Collection[str], key: str) -> str:
+    outer, _, inner = name.partition(".")
+    if outer in fields:
+        return f"; nest it, as in `{outer}: {{{inner}: ...}}`"
+    otherwise = f"; {key} takes {', '.join(fields)}" if key else "; list keys of your own in ignore_keys"
+    return suggestion(name, fields) or otherwise
 
 
 def record(fields: Mapping[str, Shape]) -> Shape:

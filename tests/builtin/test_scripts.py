@@ -47,3 +47,8 @@ def test_a_script_that_the_agent_adds_is_not_run(project):
     hook = ".prespawn/hooks/post-run"
     run(project, [("shell", f"mkdir -p .prespawn/hooks; echo 'touch ran' > {hook}; chmod +x {hook}")])
     assert (project.root / hook).exists() and not (project.root / "ran").exists()
+
+
+def test_outside_git_the_scripts_mark_the_projects_root(project):
+    script(project, "pre-spawn", "exit 1")
+    assert project.cli("check", project.task("tasks/a.yaml")).returncode == 3

@@ -1,15 +1,21 @@
+import errno
 import os
 import pty
 import signal
+import socket
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
 import pytest
 
+import prespawn
+from prespawn.state.locks import create_locked
 from tests.project import PRESPAWN
-from tests.scripting import eventually, is_gone, pids_in, refused, run, start
+from tests.scripting import agent, calls, eventually, is_gone, pids_in, refused, run, seen, start
 
 # One child in the group, one in its own session, and one that is orphaned and deaf to TERM.
 FAMILY = """
@@ -165,3 +171,70 @@ def test_an_interactive_agent_keeps_the_terminal_and_its_ctrl_c(project):
     assert wrapper.wait(60) == 0
     os.close(ours)
     os.close(theirs)
+
+
+def test_a_closed_stdin_is_an_empty_one(project):
+    done = subprocess.run(["sh", "-c", 'exec "$@" <&-', "sh", *PRESPAWN, "run", "--", "cat"], capture_output=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_a_run_is_classified_though_the_disk_had_no_room_for_its_output(project, monkeypatch):
+    def on_a_full_disk(*arguments):
+        path, descriptor = create_locked(*arguments)
+        with open("/dev/full", "wb") as full:
+            os.dup2(full.fileno(), descriptor)
+        return path, descriptor
+
+    monkeypatch.setattr("prespawn.state.streams.create_locked", on_a_full_disk)
+    record = prespawn.run(command=["echo", "API Error: 400 Could not process PDF"])
+    assert record.failure_class == "api-error-400-document"
+
+
+def test_the_gate_outlasts_a_shortage_of_descriptors(project, monkeypatch):
+    faults, accept = [OSError(errno.EMFILE, "Too many open files")], socket.socket.accept
+
+    def scarce(server):
+        if faults:
+            raise faults.pop()
+        return accept(server)
+
+    monkeypatch.setattr(socket.socket, "accept", scarce)
+    assert prespawn.run(command=agent([calls("Read", file_path="a.txt")]), id="a", timeout=60).status == "done"
+    assert not faults and seen(project, "reply")[0]["code"] == 0
+
+
+def test_a_task_is_running_while_it_waits_to_retry_and_interrupted_if_stopped_then(project):
+    project.task(description="Go", retry={"max_attempts": 2, "backoff": 500})
+    wrapper = start(project, "run", "task.yaml", "--", *agent(refused(529, "Overloaded")))
+    assert "attempt 2 of 2" in wrapper.stderr.readline()
+    assert project.cli("check", "task.yaml").returncode == 0
+    assert project.cli("show", "task", "--format", "json").json["status"] == "running"
+    wrapper.terminate()
+    wrapper.communicate()
+    assert project.cli("show", "task", "--format", "json").json["status"] == "interrupted"
+
+
+def test_of_overlapping_runs_the_one_that_began_last_gives_the_status(project):
+    first = start(project, "run", "--id", "a", "--", "sh", "-c", "echo up; read _; exit 1", stdin=subprocess.PIPE)
+    first.stdout.readline()
+    assert project.cli("run", "--id", "a", "--", "true").returncode == 0
+    assert project.cli("show", "a", "--format", "json").json["status"] == "running"
+    first.communicate("\n")
+    record = project.cli("show", "a", "--format", "json").json
+    assert (record["status"], [attempt["status"] for attempt in record["attempts"]]) == ("done", ["failed", "done"])
+
+
+def test_a_run_on_a_thread_has_its_own_output_and_can_be_cancelled(project):
+    cancel, log = threading.Event(), project.root / "log"
+    with ThreadPoolExecutor() as pool, log.open("wb") as file:
+        command = ["sh", "-c", "echo $WHO $$; sleep 100"]
+        running = pool.submit(prespawn.run, command=command, env={"WHO": "me"}, stdout=file, cancel=cancel)
+        who, pid = eventually(log.read_text).split()
+        cancel.set()
+    assert (who, running.result().status, running.result().evidence) == ("me", "interrupted", "it was cancelled")
+    assert is_gone(int(pid))
+
+
+def test_the_timeout_flag_outranks_the_task(project):
+    done = run(project, [("sleep", 100)], flags=["--timeout", "1s"], timeout="1h")
+    assert done.record["failure_class"] == "agent-hard-timeout"

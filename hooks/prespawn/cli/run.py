@@ -9,7 +9,7 @@ from prespawn.core.errors import UsageError
 from prespawn.core.records import Record
 from prespawn.report.terminal import say, tell
 from prespawn.report.text import finding_lines, outcome_lines, passed_over_lines
-from prespawn.runner.run import run_task
+from prespawn.runner.run import Wiring, run_task
 
 EXAMPLE = """
 prespawn run task.yaml -- claude -p '{prompt}' --output-format stream-json --verbose
@@ -21,6 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s [TASK.yaml] [FLAGS] [-- AGENT...]"
     parser.add_argument("task", nargs="?", metavar="TASK.yaml")
     parsing.add_task_flags(parser)
+    parser.add_argument("--timeout", metavar="TIME", help="for the whole run, such as 90s or 30m")
     parser.add_argument("--agent", metavar="NAME", help="which agent the command starts, when that cannot be seen")
     parser.add_argument("--interactive", action=BooleanOptionalAction, help="whether the agent gets the terminal")
     parser.add_argument("--report", metavar="FILE", help="write the record here, as JSON")
@@ -31,16 +32,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 def execute(arguments: Namespace) -> int:
     output.check_writable(arguments.report, "--report")
     stdin = parsing.prompt_from_stdin(arguments)
+    wiring = Wiring(arguments.agent, stdin, arguments.interactive)
     with output.plugins_to_stderr():
-        record, signal = run_task(
-            arguments.task,
-            arguments.after_dashes,
-            parsing.options_of(arguments),
-            agent=arguments.agent,
-            stdin=stdin,
-            interactive=arguments.interactive,
-            force=arguments.force,
-        )
+        options = parsing.options_of(arguments)
+        record, signal = run_task(arguments.task, arguments.after_dashes, options, wiring, force=arguments.force)
     tell([to_json(record)] if arguments.format == "json" else _last_word(record))
     if arguments.report:
         try:

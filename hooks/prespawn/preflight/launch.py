@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -39,13 +39,12 @@ class AgentCommand(NamedTuple):
     adapter: type[Agent]
     known: bool  # recognised or named, so that it can be expected to call the gate
     stdin: bytes | None = None
+    env: Mapping[str, str] | None = None  # on top of this process's
 
     @classmethod
-    def of(
-        cls, words: Sequence[str], plugins: Plugins, name: str | None = None, stdin: bytes | None = None
-    ) -> "AgentCommand":
+    def of(cls, words: Sequence[str], plugins: Plugins, name: str | None = None) -> "AgentCommand":
         name = name or next((name for name, agent in plugins.agents.items() if agent.runs(words)), None)
-        return cls(tuple(words), adapter_named(plugins, name), name is not None, stdin)
+        return cls(tuple(words), adapter_named(plugins, name), name is not None)
 
     def holds(self, placeholder: str) -> bool:
         return any(placeholder in word for word in self.words)
@@ -58,5 +57,5 @@ class AgentCommand(NamedTuple):
             filled = re.sub(r"\{(prompt|model|addendum)\}", lambda found: values[found[1]], word)
             becomes_a_flag = filled.startswith("-") and not word.startswith("-") and "--" not in command
             command.append(f" {filled}" if becomes_a_flag and not self.adapter.fallback else filled)
-        env = {**os.environ, **candidate.env, "PWD": str(task.workdir)}
+        env = {**os.environ, **(self.env or {}), **candidate.env, "PWD": str(task.workdir)}
         return Launch(command=tuple(command), env=env, cwd=task.workdir, stdin=self.stdin)

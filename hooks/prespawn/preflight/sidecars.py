@@ -86,6 +86,8 @@ class Sidecars:
             with suppress(OSError):
                 if sidecar is None or sha256(Path(sidecar.path).read_bytes()).hexdigest() == digest:
                     self._made[key] = sidecar
+                    if sidecar:
+                        os.utime(sidecar.path)  # in use again, so not for `prune`
         return key in self._made
 
     def _keep(self, path: str, contents: Contents, answers: Answers[Extract] | Finding) -> _Made:
@@ -116,7 +118,7 @@ def _is_usable(folder: Path) -> bool:
 
 
 def prune_sidecars(cache_dir: Path, *, before: float) -> list[int]:
-    """Remove those written `before` then, and return their sizes."""
+    """Remove those last used `before` then, and return their sizes."""
     removed = []
     for path in cache_dir.glob("sidecars/*/*"):
         with suppress(OSError):

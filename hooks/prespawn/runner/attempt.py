@@ -1,6 +1,5 @@
 """One spawn of the agent: armed, gated, watched, classified and recorded."""
 
-import signal
 import tempfile
 import time
 from contextlib import closing
@@ -63,7 +62,7 @@ class Try:
         with closing(KeptStream(state, ".out")) as out, closing(KeptStream(state, ".err")) as err:
             attempt = session.ledger.note_attempt(session.task.id, self._opening(out, err), setup.fingerprint)
             ending = self._spawn(out, err)
-            failure = self._failure(ending, (out.path, err.path))
+            failure = self._failure(ending, (out.readable(), err.readable()))
             verification: Verification | None = None
             if verifier.is_wanted and self._status(failure) == "done":
                 verification, failure = verifier.verify(partial(self._spawner.shell, launch=self._told(self.launch)))
@@ -191,8 +190,7 @@ class Try:
         fields = failure_fields(presentable(failure) if status == "failed" else None)
         if status == "interrupted":
             number = self._spawner.interruptions.received[0]
-            cause = "its output was closed" if number == signal.SIGPIPE else f"got {signal.Signals(number).name}"
-            fields = {"signal": int(number), "evidence": cause}
+            fields = {"signal": int(number), "evidence": self._spawner.interruptions.cause}
         return replace(
             attempt,
             **fields,

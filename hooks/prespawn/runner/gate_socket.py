@@ -1,5 +1,6 @@
 """The private folder of one attempt, and the socket in it on which the gate listens."""
 
+import os
 import shlex
 import socket
 import sys
@@ -20,8 +21,15 @@ Answer = Callable[[str | None, bytes], str]
 
 
 def private_folder() -> tempfile.TemporaryDirectory[str]:
-    base = None if len(tempfile.gettempdir().encode(errors="replace")) <= _LONGEST_BASE else "/tmp"
+    bases = (tempfile.gettempdir(), os.environ.get("XDG_RUNTIME_DIR", ""), "/tmp", "/var/tmp", os.path.expanduser("~"))
+    base = next(filter(_can_hold_the_gate, bases), "/tmp")
     return tempfile.TemporaryDirectory(prefix="prespawn-", dir=base, ignore_cleanup_errors=True)
+
+
+def _can_hold_the_gate(base: str) -> bool:
+    if len(os.fsencode(base)) > _LONGEST_BASE or not os.access(base, os.W_OK):
+        return False
+    return not os.statvfs(base).f_flag & getattr(os, "ST_NOEXEC", 0)
 
 
 def relay_command(folder: Path) -> tuple[str, ...]:
@@ -44,21 +52,29 @@ def listening(folder: Path, answer: Answer) -> Iterator[None]:
         (folder / "socket").chmod(0o600)
         server.listen(socket.SOMAXCONN)
         server.settimeout(0.5)  # where shutting down does not wake `accept`
-        thread = threading.Thread(target=_accept, args=(server, answer), daemon=True)
+        closing = threading.Event()
+        thread = threading.Thread(target=_accept, args=(server, answer, closing), daemon=True)
         thread.start()
         try:
             yield
         finally:
+            closing.set()
             with suppress(OSError):
                 server.shutdown(socket.SHUT_RDWR)
-    thread.join()
+            thread.join()
 
 
-def _accept(server: socket.socket, answer: Answer) -> None:
-    with suppress(OSError):
-        while True:
-            with suppress(TimeoutError):
-                threading.Thread(target=_serve, args=(server.accept()[0], answer), daemon=True).start()
+def _accept(server: socket.socket, answer: Answer, closing: threading.Event) -> None:
+    while not closing.is_set():
+        try:
+            threading.Thread(target=_serve, args=(server.accept()[0], answer), daemon=True).start()
+        except TimeoutError:
+            continue
+        except (
+            OSError,
+            RuntimeError,
+        ):  # out of descriptors or threads, for now; a gate that gave up would hang the agent
+            closing.wait(0.05)
 
 
 def _serve(connection: socket.socket, answer: Answer) -> None:

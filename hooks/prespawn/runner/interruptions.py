@@ -9,8 +9,9 @@ from typing import Any, Self
 class Interruptions:
     """Handlers can only be set from the main thread; on any other, signals stay the caller's business."""
 
-    def __init__(self, *, interactive: bool) -> None:
-        self.received: list[int] = []
+    def __init__(self, *, interactive: bool, cancel: threading.Event | None = None) -> None:
+        self.signals: list[int] = []
+        self._cancel = cancel
         # On a terminal these reach an interactive agent too, and what they mean is its to decide.
         self._ignored = (signal.SIGINT, signal.SIGQUIT) if interactive else ()
         self._previous: dict[int, Any] = {}
@@ -26,6 +27,18 @@ class Interruptions:
         for number, handler in self._previous.items():
             signal.signal(number, handler)
 
+    @property
+    def received(self) -> list[int]:
+        """A cancellation counts as TERM."""
+        return self.signals or ([signal.SIGTERM] if self._cancel and self._cancel.is_set() else [])
+
+    @property
+    def cause(self) -> str:
+        if not self.signals:
+            return "it was cancelled"
+        number = signal.Signals(self.signals[0])
+        return "its output was closed" if number == signal.SIGPIPE else f"got {number.name}"
+
     def sleep(self, seconds: float) -> None:
         """Ends early on a signal."""
         until = time.monotonic() + seconds
@@ -34,4 +47,4 @@ class Interruptions:
 
     def _note(self, number: int, _: object) -> None:
         if number not in self._ignored:
-            self.received.append(number)
+            self.signals.append(number)

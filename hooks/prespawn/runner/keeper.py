@@ -8,6 +8,7 @@ It is sent one marshalled order, and answers with the lines "pid N" and then "ex
 Each further byte is a signal to end the tree with, which is answered by "ended", or 0 to leave.
 """
 
+import fcntl
 import marshal
 import os
 import select
@@ -111,4 +112,4 @@ def _tell(control: int, line: str) -> None:
 
 
 if __name__ == "__main__":
-    _keep(os.dup(int(sys.argv[1])))
+    _keep(fcntl.fcntl(int(sys.argv[1]), fcntl.F_DUPFD_CLOEXEC, 3))  # never in the place of a closed stdin

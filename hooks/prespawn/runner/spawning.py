@@ -1,14 +1,16 @@
 """Running a command to its end with its output passing through: the agent, or a command that verifies its work."""
 
+import math
 import os
 import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from pathlib import Path
 
+from prespawn.core.task import Task
 from prespawn.plugins.agent import Launch
 from prespawn.report.terminal import say
 from prespawn.runner.interruptions import Interruptions
@@ -22,12 +24,14 @@ _OUTPUT_KEPT = 64 * 1024
 
 
 class Spawner:
-    """What all the commands of one run share: its deadline, its signals, its private folder and its stdin."""
+    """What all the commands of one run share: its deadline, its signals, its private folder and its streams."""
 
-    def __init__(self, deadline: float, interruptions: Interruptions, folder: Path, *, may_retry: bool) -> None:
-        self.deadline, self.interruptions, self.folder = deadline, interruptions, folder
+    def __init__(self, task: Task, interruptions: Interruptions, folder: Path, outputs: tuple[int, int]) -> None:
+        self.deadline = time.monotonic() + (task.timeout or math.inf)
+        self.interruptions, self.folder = interruptions, folder
+        self._stdout, self._stderr = outputs
         # A prompt that is piped in can be read only once, so it is kept for later attempts.
-        self._piped = bytearray() if may_retry and not os.isatty(0) else None
+        self._piped = bytearray() if task.retry.max_attempts > 1 and not os.isatty(0) else None
 
     def inheriting(self, launch: Launch, is_stopped: Callable[[], bool]) -> Ending:
         return Process(launch, (None, None, None), self.folder).wait(self.deadline, self.interruptions, is_stopped)
@@ -40,7 +44,7 @@ class Spawner:
                 feed = Feed(data, more=data is self._piped)
                 cleanup.callback(feed.close)
                 stdin = feed.outlet
-            return self._pumped(launch, stdin, Pump(1, out), Pump(2, err), is_stopped)
+            return self._pumped(launch, stdin, ((self._stdout, out), (self._stderr, err)), is_stopped)
 
     def shell(self, command: str, launch: Launch) -> Ran:
         """All of its output goes to stderr, since stdout is the agent's stream."""
@@ -51,15 +55,18 @@ class Spawner:
             del tail[:-_OUTPUT_KEPT]
 
         launch = Launch(command=("/bin/sh", "-c", command), env=launch.env, cwd=launch.cwd)
-        ending = self._pumped(launch, subprocess.DEVNULL, Pump(2, keep), Pump(2, lambda _: None), lambda: False)
+        routes = ((self._stderr, keep), (self._stderr, lambda _: None))
+        ending = self._pumped(launch, subprocess.DEVNULL, routes, lambda: False)
         return Ran(ending, tail.decode(errors="replace"))
 
     def _pumped(
-        self, launch: Launch, stdin: int | None, out: Pump, err: Pump, is_stopped: Callable[[], bool]
+        self, launch: Launch, stdin: int | None, routes: Iterable[tuple[int, Observer]], is_stopped: Callable[[], bool]
     ) -> Ending:
+        """`routes` says, for stdout and then stderr, where it goes and who watches it."""
+
         def should_end() -> bool:
             if isinstance(out.fault, BrokenPipeError) and not self.interruptions.received:
-                self.interruptions.received.append(signal.SIGPIPE)
+                self.interruptions.signals.append(signal.SIGPIPE)
             return bool(out.fault) or is_stopped()
 
         def is_urgent() -> bool:
@@ -67,13 +74,16 @@ class Spawner:
 
         if sys.stdout:
             sys.stdout.flush()
+        pumps: list[Pump] = []
         try:
+            pumps.extend(Pump(*route) for route in routes)
+            out, err = pumps
             process = Process(launch, (stdin, out.inlet, err.inlet), self.folder)
             ending = process.wait(self.deadline, self.interruptions, should_end)
         finally:
-            for pump in (out, err):
+            for pump in pumps:
                 pump.wind_down()
-            for pump in (out, err):
+            for pump in pumps:
                 pump.join(is_urgent)
         if out.left_open or err.left_open:
             say(f'"{launch.command[0]}" has ended, but left a process that holds its output open; not waiting for it')

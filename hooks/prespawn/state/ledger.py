@@ -16,6 +16,7 @@ from prespawn.core.model import Candidate
 from prespawn.core.records import Attempt, Record, Report, record_of
 from prespawn.core.task import Task
 from prespawn.state.database import connect, transaction, use_write_ahead_log
+from prespawn.state.locks import is_locked, running_tasks
 
 VERSION = 1
 _PATIENCE = 60  # seconds
@@ -29,6 +30,10 @@ _SCHEMA = (
        PRIMARY KEY (model, candidate))""",
     f"PRAGMA user_version = {VERSION}",
 )
+
+# Runs of one task may overlap, and end in any order.
+_FOLLOW_THE_LAST_ATTEMPT = """UPDATE tasks
+    SET status = (SELECT status FROM attempts WHERE task = tasks.id ORDER BY number DESC LIMIT 1) WHERE id = ?"""
 
 
 class Setup(NamedTuple):
@@ -67,8 +72,13 @@ class Ledger:
                 attempt = replace(attempt, number=(last or 0) + 1)
             row = (task, attempt.number, attempt.status, fingerprint, to_json(attempt))
             database.execute("INSERT OR REPLACE INTO attempts VALUES (?, ?, ?, ?, ?)", row)
-            database.execute("UPDATE tasks SET status = ? WHERE id = ?", (attempt.status, task))
+            database.execute(_FOLLOW_THE_LAST_ATTEMPT, (task,))
         return attempt
+
+    def note_interruption(self, task: str) -> None:
+        """Of a run that was between two attempts."""
+        with self._writing() as database:
+            database.execute("UPDATE tasks SET status = 'interrupted' WHERE id = ?", (task,))
 
     def last_check(self, task: str) -> tuple[Report, Setup] | None:
         rows = self._read("SELECT report, setup FROM tasks WHERE id = ?", task)
@@ -84,13 +94,17 @@ class Ledger:
 
     def records(self, task: str | None = None) -> list[Record]:
         """All tasks, or the one named."""
+        is_running = running_tasks(self.folder)
         self._notice_dead_wrappers()
         tasks = self._read("SELECT id, status, report FROM tasks WHERE id = coalesce(?, id) ORDER BY id", task)
         attempts: dict[str, list[Attempt]] = {}
         query = "SELECT task, attempt FROM attempts WHERE task = coalesce(?, task) ORDER BY task, number"
         for name, attempt in self._read(query, task):
             attempts.setdefault(name, []).append(from_json(attempt, Attempt))
-        return [record_of(from_json(report, Report), attempts.get(name, ()), status) for name, status, report in tasks]
+        return [
+            record_of(from_json(report, Report), attempts.get(name, ()), "running" if is_running(name) else status)
+            for name, status, report in tasks
+        ]
 
     def learn(self, candidate: Candidate, evidence: str) -> None:
         """Remember that this model, at this address, refused images as such."""
@@ -111,12 +125,11 @@ class Ledger:
 
     def _notice_dead_wrappers(self) -> None:
         """A wrapper locks its attempt's stream until the end is recorded, and the kernel frees the lock on death."""
-        from prespawn.state.streams import is_being_written
-
         for task, text in self._read("SELECT task, attempt FROM attempts WHERE status = 'running'"):
             attempt = from_json(text, Attempt)
-            if not is_being_written(attempt.raw_stream or ""):
-                self._mark_interrupted(task, replace(attempt, status="interrupted", evidence="its wrapper was killed"))
+            if not is_locked(attempt.raw_stream or ""):
+                evidence = "its wrapper was killed, or could not record the end"
+                self._mark_interrupted(task, replace(attempt, status="interrupted", evidence=evidence))
 
     def _mark_interrupted(self, task: str, attempt: Attempt) -> None:
         with self._writing() as database:
@@ -124,11 +137,7 @@ class Ledger:
                 "UPDATE attempts SET status = ?, attempt = ? WHERE task = ? AND number = ? AND status = 'running'",
                 (attempt.status, to_json(attempt), task, attempt.number),
             )
-            database.execute(
-                """UPDATE tasks SET status = 'interrupted' WHERE id = :task AND status = 'running'
-                   AND NOT EXISTS (SELECT 1 FROM attempts WHERE task = :task AND status = 'running')""",
-                {"task": task},
-            )
+            database.execute(f"{_FOLLOW_THE_LAST_ATTEMPT} AND status = 'running'", (task,))
 
     def _read(self, query: str, *values: object) -> Sequence[Any]:
         if not self.path.exists():

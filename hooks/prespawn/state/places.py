@@ -15,7 +15,7 @@ def nearest(start: Path, *names: str) -> Path | None:
 
 
 def project_root(start: Path) -> Path:
-    return nearest(start, *PROJECT_FILES) or nearest(start, ".git") or start
+    return nearest(start, *PROJECT_FILES) or nearest(start, ".git") or nearest(start, ".prespawn/hooks") or start
 
 
 def repository_root() -> Path:

@@ -30,6 +30,7 @@ class Options(TypedDict, total=False):
     model: str | None
     model_input: str | Sequence[str]
     workdir: Place
+    timeout: str | float | None
     policy: Paths
     state_dir: Place
     cache_dir: Place
@@ -79,6 +80,7 @@ def _flag_layers(options: Options) -> list[Layer]:
         ("--ignore-input", "ignore_inputs", as_texts(options.get("ignore_inputs"))),
         ("--model", "model", options.get("model")),
         ("--model-input", "model", modalities and {"input": modalities}),
+        ("--timeout", "timeout", options.get("timeout")),
         ("--workdir", "workdir", workdir and os.fspath(workdir)),
     )
     return [Layer(_as_node({key: value}, flag)) for flag, key, value in flags if value]

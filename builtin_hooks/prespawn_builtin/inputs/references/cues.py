@@ -9,8 +9,10 @@ MARK = "\0"  # takes the file's place in the sentence that is searched
 
 # One clause, with no word that would claim the "to" or "as" after it for itself.
 _OBJECT = r"""(?x:
-    (?! \b(?:and|then|or|but)\ (?!(?:the|an?|its)\ |\S+\.\w) | \b(?:compar|accord|similar|refer|relative|respect)
-      | \b(?:such|same|well|next|saved|stored|known|attached)\b | \b(?:reply|response|rebuttal|introduction)\ to\b )
+    (?! \b(?: (?:and|then|or|but)\ (?!(?:the|an?|its)\ |\S+\.\w)
+            | compar|accord|similar|refer|relative|respect|conform|adher|correspond
+            | (?:such|same|well|next|saved|stored|known|attached|identical|equivalent|close|closely|faithful)\b
+            | (?:reply|response|rebuttal|introduction)\ to\b ))
     (?: [^.;!?\n] | \.(?=\w) )
 ){0,80}?"""
 _NAME = rf"""(?x:
@@ -34,7 +36,8 @@ TO_BE_MADE = _any_of(
     words=(
         rf"(?<!\bto )(?<!\bthat ){_VERB}(?:create|generate|overwrite|produce)NAME",
         r"(?:task|goal|job) is to (?:create|generate|produce|write)NAME",
-        rf"{_VERB}(?:save|export|store|render|rename|be (?:saved|written|exported|stored))\bOBJECT\s(?:as|to|into)NAME",
+        rf"{_VERB}(?:save|export|render|rename|store (?:it|them|the))(?=\s)OBJECT\s(?:as|to|into)NAME",
+        r"(?<!not )be (?:saved|written|exported|stored)\bOBJECT\s(?:as|to|into)NAME",
         r"(?:create|generate|produce|write|make) \w+(?:(?! (?:the|this|my) )[\w ,-]){0,60} (?:called|named)NAME",
         r"(?:name|call) (?:it|the (?:result|output))NAME",
         r"(?:savefig|imwrite|to_excel|save)\(NAME",
@@ -61,10 +64,15 @@ PROBABLY_UNREAD = _any_of(
         r"(?:summari[sz]e|translate|extract|split)\bOBJECT\sintoNAME",
         r"(?:convert|translate)\bOBJECT\s(?:to|into) \w+,? asNAME",
         r"(?:save|export)\bOBJECT\sas (?:an? )?\w+ \(NAME",
-        rf"(?:write|put|save|store) {_RESULT} inNAME(?! (?:to|into|as)\b)",
-        rf"{_VERB}(?:(?:re-?)?(?:creates?|generates?|build(?!:))|produces?|writes?|overwrite)NAME",
+        rf"(?:(?:write|put) {_RESULT}|(?:save|store)(?=\s)OBJECT) inNAME(?! (?:to|into|as)\b)",
+        r"(?:results?|output) (?:goes|go|should go) (?:to|into|in)NAME",
+        rf"{_VERB}(?:creates?|(?:re-?)?generates?|build(?!:)|produces?|writes?|overwrite)NAME",
+        r"(?:(?:must|should) output|add an? new)NAME",
+        r"(?:create|generate|produce)(?: \w+){0,2} (?:files?|charts?|report)(?::| \()NAME",
+        rf"{_VERB}re-?(?:creates?|build)NAME(?! (?:in|as)\b)",  # not "recreate mockup.png in HTML"
         rf"{_VERB}(?:make|draw|render|export)NAME (?:from|out of)\b",
         rf"{_VERB}(?:delete|remove|rm|ignore|skip)(?:(?: \w+){{0,2}} (?:files|assets|images):)?NAME",
+        r"(?:except(?: for)?|excluding|ignoring|skipping|instead of)NAME",
         rf"{_VERB}replaceNAME (?:with|by)\b",
         r"(?:do not|don't|never) (?:open|read|use)NAME(?! (?:directly|itself|raw|with|as|in|until|before)\b)",
     ),

@@ -56,7 +56,7 @@ def _call(name: str, arguments: Sequence[Value], shell: Shell, run: Runner) -> N
 
 def _unwrap(wrapper: Wrapper, words: Sequence[Value], shell: Shell, run: Runner) -> None:
     arguments = read_options(words, f"{wrapper.valued} {wrapper.chdir}", permute=False)
-    command = read_options(arguments.operands[wrapper.operands :], "", permute=False).operands
+    command = read_options(arguments.operands[wrapper.operands :], wrapper.valued, permute=False).operands
     first = arguments.operands[0].text if arguments.operands else ""
     if arguments.has(wrapper.inert) or (wrapper.subcommand and first not in wrapper.subcommand.split()):
         command = []
@@ -118,8 +118,7 @@ def _parallel(words: Sequence[Value], shell: Shell, run: Runner) -> None:
 def _fd(words: Sequence[Value], shell: Shell, run: Runner) -> None:
     """Only a search by extension is understood. A glob stands for what it finds."""
     own, command = _split_at(words, ("-x", "-X", "--exec", "--exec-batch"))
-    extension = read_options(own, "-e --extension").value("-e --extension")
-    found = [f"*.{extension}"] if extension else []
+    found = [f"*.{extension}" for extension in read_options(own, "-e --extension").values("-e --extension")]
     if command:
         _for_each(list(map(Value, found)), "{}", _with_placeholder(command), shell, run)
     else:

@@ -84,11 +84,10 @@ def _openssl(words: Sequence[Value], shell: Shell) -> None:
 
 
 def _rg(words: Sequence[Value], shell: Shell) -> None:
-    """Under `--files` it lists names, for which its glob stands."""
+    """Under `--files` it lists names, for which its globs stand."""
     arguments = read_options(words, FILTERS["rg"].valued)
-    glob = arguments.value("-g --glob --iglob")
-    if arguments.has("--files") and glob and not glob.startswith("!"):
-        shell.streams[1].write_lines([glob])
+    if arguments.has("--files"):
+        shell.streams[1].write_lines(glob for glob in arguments.values("-g --glob --iglob") if not glob.startswith("!"))
     run_filter(FILTERS["rg"], words, shell)
 
 

@@ -39,14 +39,14 @@ def run_filter(program: Filter, words: Sequence[Value], shell: Shell) -> None:
 
 def _script_and_files(program: Filter, arguments: Arguments) -> tuple[str, list[str]]:
     files = [word.text for word in arguments.operands if word.text]  # BSD's `sed -i ''` leaves an empty one
-    script = arguments.value(program.script or "")
-    if program.script is not None and script is None and files:
-        script = files.pop(0)
+    scripts = arguments.values(program.script or "")
+    if program.script is not None and not scripts and files:
+        scripts = [files.pop(0)]
     if program.takes_settings:
         files = [file for file in files if not re.match(r"\w+=", file)]
     if named := arguments.value(program.input):
         files.insert(0, named)
-    return script or "", files
+    return "\n".join(scripts), files
 
 
 def _prints(program: Filter, arguments: Arguments, script: str) -> bool:
@@ -67,7 +67,7 @@ def _view(program: Filter, arguments: Arguments, before: View) -> View:
     if before == "peek" or is_at_most(arguments.value(program.limit), PEEK_BYTES):
         return "peek"
     if before == "hex" and program.lines:
-        digits = "".join(option[1] for option in arguments.options if option[1:].isdigit())  # `head -20`
+        digits = "".join(name[1] for name, _ in arguments.options if name[1:].isdigit())  # `head -20`
         return "peek" if is_at_most(arguments.value(program.lines) or digits or "10", _PEEK_LINES) else "hex"
     if before != "bytes" or arguments.has(program.as_text):
         return before
@@ -78,9 +78,9 @@ def is_at_most(count: str | None, most: int) -> bool:
     return count is not None and count.isdecimal() and len(count) < 10 and int(count) <= most
 
 
-def _grep(pattern: str, arguments: Arguments, text: str) -> str:
+def _grep(patterns: str, arguments: Arguments, text: str) -> str:
     """What is left of a list of names. After a pattern that is not understood, nothing is known."""
-    wanted = name_pattern(pattern, arguments.has("-i --ignore-case"))
+    wanted = name_pattern(patterns.replace("\n", "|"), arguments.has("-i --ignore-case"))
     inverted = arguments.has("-v --invert-match")
     names = (name for name in text.splitlines() if len(name) <= LONGEST_NAME)
     return "".join(f"{name}\n" for name in names if wanted and bool(wanted.search(name)) != inverted)

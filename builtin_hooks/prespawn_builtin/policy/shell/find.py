@@ -11,6 +11,7 @@ from itertools import takewhile
 from msgspec import Struct
 
 from prespawn_builtin.policy.shell.flow import Value
+from prespawn_builtin.policy.shell.options import next_text
 from prespawn_builtin.policy.shell.patterns import LONGEST_NAME, name_pattern
 from prespawn_builtin.policy.shell.state import Shell
 from prespawn_builtin.policy.shell.tree import DIGITS
@@ -55,16 +56,16 @@ class Find:
             if not in_expression:
                 self.roots.append(text)
             elif text in _NAME_TESTS:
-                self._add(_Test(text, _next_text(rest)), negated or negated_group, alternative)
+                self._add(_Test(text, next_text(rest)), negated or negated_group, alternative)
             elif text == "-prune":
                 self.pruned += self.wanted.pop() if self.wanted else []
                 self.only_folders = False  # a `-type d` before it was about what to prune
             elif text == "-delete":
                 self.commands.append([Value("rm"), Value("{}")])
-            elif text == "-maxdepth" and (depth := _next_text(rest)) in DIGITS:
+            elif text == "-maxdepth" and (depth := next_text(rest)) in DIGITS:
                 self.max_depth = int(depth)
             elif text == "-type":
-                self.only_folders = _next_text(rest) == "d" and not negated
+                self.only_folders = next_text(rest) == "d" and not negated
             elif text in _ACTIONS:
                 self.commands.append(list(takewhile(lambda word: word.text not in (";", "+"), rest)))
             elif text in ("(", ")"):
@@ -104,7 +105,3 @@ class Find:
         if any(test.matches(path) for test in (*self.unwanted, *self.pruned)):
             return False
         return all(any(test.matches(path) for test in tests) for tests in self.wanted)
-
-
-def _next_text(words: Iterator[Value]) -> str:
-    return next(words, Value("")).text

@@ -1,6 +1,6 @@
 """Options and operands, told apart as getopt would."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
@@ -8,14 +8,19 @@ from prespawn_builtin.policy.shell.flow import Value
 
 
 class Arguments(Struct):
-    options: dict[str, str] = {}  # the last value of each; "" for a flag
+    options: list[tuple[str, str]] = []  # each with its value; "" for a flag
     operands: list[Value] = []
 
     def has(self, names: str) -> bool:
-        return self.value(names) is not None
+        return bool(self.values(names))
 
     def value(self, names: str) -> str | None:
-        return next((self.options[name] for name in names.split() if name in self.options), None)
+        return next(reversed(self.values(names)), None)
+
+    def values(self, names: str) -> list[str]:
+        """A name may hold the one value that is wanted: `--binary-files=text`."""
+        wanted = names.split()
+        return [value for name, value in self.options if name in wanted or f"{name}={value}" in wanted]
 
 
 def read_options(words: Sequence[Value], valued: str, *, suffixed: str = "", permute: bool = True) -> Arguments:
@@ -36,15 +41,16 @@ def read_options(words: Sequence[Value], valued: str, *, suffixed: str = "", per
                 break
         elif text.startswith("--"):
             name, equals, value = text.partition("=")
-            parsed.options[text] = ""  # so that `has` can ask for one value
-            parsed.options[name] = next(rest, Value("")).text if name in takes_value and not equals else value
+            parsed.options.append((name, next_text(rest) if name in takes_value and not equals else value))
         else:
             for end, letter in enumerate(text[1:], 2):
                 name = f"-{letter}"
-                parsed.options[name] = ""
-                if name in takes_value:
-                    parsed.options[name] = text[end:] or next(rest, Value("")).text
+                parsed.options.append((name, (text[end:] or next_text(rest)) if name in takes_value else ""))
                 if name in takes_value or name in takes_suffix:
                     break
     parsed.operands += rest
     return parsed
+
+
+def next_text(words: Iterator[Value]) -> str:
+    return next(words, Value("")).text

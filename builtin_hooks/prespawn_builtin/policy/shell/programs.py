@@ -124,7 +124,8 @@ _WRAPPERS = {
     "strace ltrace": Wrapper(valued="-e -o -s"),
     "flock": Wrapper(valued="-w -E", operands=1, takes_script=True),
     "taskset chrt": Wrapper(operands=1),
-    "uv poetry pipenv pdm pixi bundle": Wrapper(operands=1, subcommand="run exec"),
+    "uv poetry pipenv pdm pixi bundle": Wrapper(valued="--with --python", operands=1, subcommand="run exec"),
+    "conda mamba micromamba": Wrapper(valued="-n -p --name --prefix", operands=1, subcommand="run"),
 }
 
 _WRITERS = {

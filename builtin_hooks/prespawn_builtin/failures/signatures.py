@@ -91,8 +91,11 @@ def _holds(message: Message, pattern: str) -> bool:
 
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
-    expanded = re.sub(r"<([a-z_]+)>", lambda term: f"(?:{_table().terms[term[1]]})", pattern)
-    return re.compile(expanded.replace("~", _GAP), re.VERBOSE)
+    return re.compile(_with_terms(pattern).replace("~", _GAP), re.VERBOSE)
+
+
+def _with_terms(pattern: str) -> str:
+    return re.sub(r"<([a-z_]+)>", lambda term: f"(?:{_with_terms(_table().terms[term[1]])})", pattern)
 
 
 @cache

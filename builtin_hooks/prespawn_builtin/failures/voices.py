@@ -95,6 +95,8 @@ _NOT_SPOKEN = r"""(?x)
 _OWN_BUG = (
     r"(?:Assertion|Import|ModuleNotFound|Attribute|Name|Syntax|Reference)Error|^FAILED |pip install|satisfies the req"
 )
+# Google's other services give the same codes as Gemini, and name themselves in the message.
+_OTHER_SERVICE = r"\bservice \W{1,9}(?!generativelanguage|aiplatform|cloudcode|cloudaicompanion)\w+\.googleapis\.com"
 # A run of plain words: the middle of someone's sentence.
 _PROSE = r"(?:[A-Za-z']{1,20},? ){4}$"
 
@@ -114,7 +116,8 @@ def provider_error(entry: Entry) -> str | None:
     if found := re.search(_OWN_WORDS, text) or re.search(_RAISED_BY_SDK, text):
         # These come in the middle of a message, so it is the words before the message that count.
         label = re.search(_ERROR_LABEL + r"|\{", text[: found.start()])
-        return entry.text if _is_spoken(text[: (label or found).start()], text[: found.start()]) else None
+        spoken = _is_spoken(text[: (label or found).start()], text[: found.start()])
+        return entry.text if spoken and not re.search(_OTHER_SERVICE, text) else None
     label = re.search(_ERROR_LABEL, text)
     if label and re.search(_PROVIDERS, " ".join((text, *entry.frames[-8:]))):
         return entry.text if _is_spoken(text[: label.start()], text) else None

@@ -42,6 +42,7 @@ BOX = """\
 │ t process PDF"}                      │
 ╰──────────────────────────────────────╯
 """
+GOOGLE_QUOTA = 'Error: {{"message": "Quota of service \'{service}.googleapis.com\'", "status": "RESOURCE_EXHAUSTED"}}'
 CURL = 'HTTP/2 429\r\ncontent-type: application/json\r\nretry-after: 17\r\n\r\n{"error":{"type":"rate_limit_error"}}'
 
 
@@ -69,6 +70,7 @@ CURL = 'HTTP/2 429\r\ncontent-type: application/json\r\nretry-after: 17\r\n\r\n{
         (f"API Error: 529 Overloaded\n{REFUSAL}\n", DOCUMENT),
         ("API Error: 400 something new and unknown\nCould not read image a.png\n", "api-error-4xx-other"),
         ("API Error (Connection error.) · Retrying in 8 seconds… (attempt 5/10)\n", "api-error-network"),
+        (GOOGLE_QUOTA.format(service="generativelanguage"), "api-error-429-rate-limit"),
         ("ERROR: unexpected status 401 Unauthorized: no", "api-error-auth"),
         ("An error occurred (ThrottlingException) when calling the Converse operation", "api-error-429-rate-limit"),
         ("503 Server Error: Oops for url: https://api.openai.com/v1/chat/completions", "api-error-5xx-transient"),
@@ -93,6 +95,7 @@ def test_providers_error_is_found_in_text(classify, output, expected):
         "The log said `API Error: 529 Overloaded` twice.",
         '{"type":"tool_result","content":"API Error: 400 Could not process PDF"}',
         "GitHub API error: 403 rate limit exceeded",
+        GOOGLE_QUOTA.format(service="sheets"),
         "docker.errors.APIError: 500 Server Error: Internal Server Error",
         "HTTPError: 429 Client Error: Too Many Requests for url: https://example.com/items",
         "ImportError: cannot import name 'RateLimitError' from 'openai'",

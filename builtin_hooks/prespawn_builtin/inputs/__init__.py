@@ -53,11 +53,16 @@ def prespawn_make_sidecar(path: Path) -> Extract | None:
 
 @hookimpl
 def prespawn_judge_file(file: InputFile, context: Context) -> Iterator[Finding]:
-    # For a model that takes no documents this is worse than a warning, and the models plugin says so.
-    if file.kind != "pdf" or context.model.takes("pdf") is False or not context.withholds(file.path):
+    # For a model that takes no documents a PDF with no text is worse than a warning, and the models plugin says so.
+    may_lack_text = file.kind == "office" or (file.kind == "pdf" and context.model.takes("pdf") is not False)
+    if not may_lack_text or context.mode == "scan" or not context.withholds(file.path):
         return
     sidecar = context.sidecar(file.path)
-    if sidecar and not sidecar.has_text:
+    if file.kind == "office" and sidecar is None:
+        has_reader = file.facts.get("format") in _WITH_TEXT
+        fix = "install prespawn with its [office] extra" if has_reader else "save it as xlsx, docx or pptx"
+        yield Finding("office-no-text", "may not be read, and no text could be made of it", fix)
+    elif sidecar and file.kind == "pdf" and not sidecar.has_text:
         yield Finding(
             "pdf-no-text",
             "has no text (is it a scan?), and the model is given only its text",

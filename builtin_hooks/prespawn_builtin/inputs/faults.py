@@ -15,6 +15,7 @@ CODES = (
     FindingCode("image-too-large", "block", "The image has more pixels or bytes than the limit."),
     FindingCode("image-wrong-extension", "warn", "The image is sound, but of another format than its extension says."),
     FindingCode("office-malformed", "block", "The office file's container or one of its parts is damaged."),
+    FindingCode("office-no-text", "warn", "Reading the office file is forbidden, and it has no sidecar."),
     FindingCode("office-encrypted", "block", "The office file cannot be opened without a password."),
 )
 

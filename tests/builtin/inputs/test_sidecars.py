@@ -139,9 +139,16 @@ def test_there_is_no_text_without_a_reader(extract, monkeypatch, name):
 
 @pytest.mark.parametrize(
     ("name", "forbidden", "expected"),
-    [("scanned.pdf", [".pdf"], ["pdf-no-text"]), ("scanned.pdf", [], []), ("good.pdf", [".pdf"], [])],
+    [
+        ("scanned.pdf", [".pdf"], ["pdf-no-text"]),
+        ("scanned.pdf", [], []),
+        ("good.pdf", [".pdf"], []),
+        ("good.xls", [".xls"], ["office-no-text"]),
+        ("good.xls", [], []),
+        ("good.docx", [".docx"], []),
+    ],
 )
-def test_a_scan_warns_only_when_the_model_gets_its_text_alone(project, name, forbidden, expected):
+def test_a_lack_of_text_warns_only_when_the_model_gets_the_text_alone(project, name, forbidden, expected):
     project.add(name)
     result = project.check(attachments=[name], model="claude-sonnet-4-5", forbid_tool_on_extension=forbidden)
     assert (result.returncode, result.codes) == (0, expected)

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from prespawn import Finding, FindingCode, hookimpl
+from prespawn import Finding, FindingCode, hookimpl, printable
 
 if TYPE_CHECKING:
     from prespawn import Context, Record, Report
@@ -33,7 +34,11 @@ def prespawn_pre_spawn(report: Report, context: Context, options: Mapping[str, A
 @hookimpl
 def prespawn_post_run(record: Record, context: Context, options: Mapping[str, Any]) -> None:
     if complaint := _run("post-run", record, context, options):
-        raise RuntimeError(complaint)
+        _say(complaint)
+
+
+def _say(message: str) -> None:
+    print(f"prespawn: {printable(message)}", file=sys.stderr)
 
 
 def _frozen(context: Context) -> dict[str, bytes]:
@@ -43,8 +48,8 @@ def _frozen(context: Context) -> dict[str, bytes]:
         for path in (context.task.root / _FOLDER / name for name in _NAMES):
             if path.is_file() and os.access(path, os.X_OK):
                 context.state["scripts"][path.name] = path.read_bytes()
-            elif path.is_file():
-                print(f"prespawn: {_FOLDER}/{path.name} is ignored, because it is not executable", file=sys.stderr)
+            elif os.path.lexists(path):
+                _say(f"{_FOLDER}/{path.name} is ignored, because it is not executable")
     scripts: dict[str, bytes] = context.state["scripts"]
     return scripts
 
@@ -80,16 +85,29 @@ def _execute(script: Path, scratch: Path, context: Context, seconds: float) -> s
     # Files and not pipes, which a child that the script leaves behind would hold open.
     with (scratch / "stdin").open() as stdin, (scratch / "stderr").open("w+", errors="replace") as stderr:
         try:
-            code = subprocess.call(
-                command, stdin=stdin, stdout=2, stderr=stderr, cwd=context.task.root, env=env, timeout=seconds
-            )
-        except subprocess.TimeoutExpired:
-            return f"{script.name} was still running after {seconds:g} s"
+            process = subprocess.Popen(command, stdin=stdin, stdout=2, stderr=stderr, cwd=context.task.root, env=env)
         except OSError as error:
             return f"{script.name} cannot be run: {error.strerror}; check its #! line and its line endings"
+        try:
+            code = process.wait(seconds)
+        except subprocess.TimeoutExpired:
+            return f"{script.name} was still running after {seconds:g} s"
+        finally:
+            if process.poll() is None:
+                _kill_tree(process.pid)
+                process.wait()
         stderr.seek(0)
         said = stderr.read()
     if code == 0:
         sys.stderr.write(said)
         return None
     return f"{script.name} exited with code {code}: {said.strip()[-_STDERR_KEPT:]}".removesuffix(": ")
+
+
+def _kill_tree(pid: int) -> None:
+    import psutil
+
+    script = psutil.Process(pid)
+    for process in (script, *script.children(recursive=True)):
+        with suppress(psutil.Error):
+            process.kill()

@@ -29,7 +29,16 @@ if TYPE_CHECKING:
     from prespawn.core.files import Extract, FileType, InputFile, Inspection, Reference, Sidecar
     from prespawn.core.findings import Finding, FindingCode
     from prespawn.core.model import Candidate, Limits, Model
-    from prespawn.core.records import Attempt, Classification, Record, Report, ScanReport
+    from prespawn.core.records import (
+        Attempt,
+        Classification,
+        Denial,
+        PassedOver,
+        Record,
+        Report,
+        ScanReport,
+        Verification,
+    )
     from prespawn.core.task import Task
     from prespawn.core.text import printable, shell_word
     from prespawn.plugins.agent import Agent, Arming, Launch
@@ -38,7 +47,8 @@ if TYPE_CHECKING:
     from prespawn.plugins.specs import hookimpl
     from prespawn.preflight.check import check
     from prespawn.preflight.scan import scan
-    from prespawn.runner.classify import classify, classify_error
+    from prespawn.runner.classify import classify
+    from prespawn.runner.classify_error import classify_error
     from prespawn.runner.run import run
     from prespawn.state.atomic import write_atomically
 
@@ -51,7 +61,7 @@ _EXPORTS = {
     "core.files": "Extract FileType InputFile Inspection Reference Sidecar",
     "core.findings": "Finding FindingCode",
     "core.model": "Candidate Limits Model",
-    "core.records": "Attempt Classification Record Report ScanReport",
+    "core.records": "Attempt Classification Denial PassedOver Record Report ScanReport Verification",
     "core.task": "Task",
     "core.text": "printable shell_word",
     "plugins.agent": "Agent Arming Launch",
@@ -60,7 +70,8 @@ _EXPORTS = {
     "plugins.specs": "hookimpl",
     "preflight.check": "check",
     "preflight.scan": "scan",
-    "runner.classify": "classify classify_error",
+    "runner.classify": "classify",
+    "runner.classify_error": "classify_error",
     "runner.run": "run",
     "state.atomic": "write_atomically",
 }
@@ -74,6 +85,7 @@ __all__ = [
     "Classification",
     "Command",
     "Context",
+    "Denial",
     "Deny",
     "Dropped",
     "Event",
@@ -90,6 +102,7 @@ __all__ = [
     "LoopGuard",
     "Model",
     "Outcome",
+    "PassedOver",
     "Record",
     "Reference",
     "Report",
@@ -104,6 +117,7 @@ __all__ = [
     "ToolCall",
     "ToolResult",
     "UsageError",
+    "Verification",
     "Warn",
     "check",
     "classify",

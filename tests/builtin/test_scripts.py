@@ -1,6 +1,6 @@
 import json
 
-from tests.scripting import run, seen
+from tests.scripting import eventually, is_gone, pids_in, run, seen
 
 
 def script(project, name, body, executable=True):
@@ -32,8 +32,9 @@ def test_static_checks_and_files_without_the_executable_bit_run_nothing(project)
 def test_a_script_that_cannot_run_or_never_ends_is_no_pass(project):
     project.write(".prespawn/hooks/pre-spawn", "#!/bin/sh\r\nexit 0\r\n", executable=True)
     assert "line endings" in project.check().json["findings"][0]["message"]
-    script(project, "pre-spawn", "exec sleep 100")
-    assert "still running" in project.check(plugins={"scripts": {"seconds": 0.2}}).json["findings"][0]["message"]
+    script(project, "pre-spawn", "sleep 100 & echo $! > child; wait")
+    assert "still running" in project.check(plugins={"scripts": {"seconds": 2}}).json["findings"][0]["message"]
+    eventually(lambda: all(map(is_gone, pids_in(project.root / "child"))))
 
 
 def test_post_run_gets_the_record_and_is_frozen_before_the_agent_starts(project):

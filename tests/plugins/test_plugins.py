@@ -142,3 +142,25 @@ def test_a_severity_that_does_not_exist_is_no_pass(project):
     source = "from prespawn import *\n@hookimpl\ndef prespawn_pre_spawn(): return Finding('a', 'b', severity='error')"
     project.write("mine.py", source)
     assert project.check(plugins=["mine"]).codes == ["check-crashed"]
+
+
+@pytest.mark.parametrize(
+    ("hook", "answer"),
+    [
+        ("prespawn_classify_failure()", "Failure('x', next_action='abort')"),
+        ("prespawn_resolve_model()", "Model(source='my-registry')"),
+        ("prespawn_pre_spawn()", "Finding('x', message=None)"),
+    ],
+)
+def test_an_answer_with_a_wrong_field_is_the_plugins_crash_and_spares_the_ledger(project, hook, answer):
+    plugin(project, hook, f"return {answer}")
+    done = run(project, plugins=["mine"])
+    assert done.returncode in (1, 3) and 'plugin "mine" crashed' in done.stderr
+    assert project.cli("status").returncode == 0
+
+
+def test_a_plugin_that_the_agent_edits_is_run_as_it_was(project):
+    plugin(project, "prespawn_inspect_file()", "return Inspection(faults=(Finding('mine', 'is refused'),))")
+    project.add("good.pdf")
+    run(project, [("shell", "sed -i 's/return .*/pass/' mine.py"), calls("Read", file_path="good.pdf")], plugins="mine")
+    assert "is refused" in seen(project, "reply")[0]["reply"]

@@ -148,3 +148,14 @@ def test_a_folder_stands_for_the_task_files_in_it(project):
     assert (done.returncode, done.stdout.count(": ready")) == (0, 2)
     project.write("empty/notes.txt")
     assert "holds no .yaml file" in project.cli("check", "empty").stderr
+
+
+@pytest.mark.parametrize(("attachment", "code"), [("out/*.pdf", 0), ("out/", 0), ("out/*.png", 3)])
+def test_static_matches_a_glob_or_a_folder_against_other_tasks_outputs(project, attachment, code):
+    tasks = (project.task("a.yaml", outputs=["out/a.pdf"]), project.task("b.yaml", attachments=[attachment]))
+    assert project.cli("check", "--static", *tasks).returncode == code
+
+
+def test_a_flood_of_unresolved_names_is_counted(project):
+    findings = prespawn.check(prompt=" ".join(f"{number}.pdf" for number in range(1500))).findings
+    assert len(findings) == 1001 and findings[-1].message.endswith("499 more")

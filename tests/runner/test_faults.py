@@ -207,7 +207,6 @@ def test_a_task_is_running_while_it_waits_to_retry_and_interrupted_if_stopped_th
     project.task(description="Go", retry={"max_attempts": 2, "backoff": 500})
     wrapper = start(project, "run", "task.yaml", "--", *agent(refused(529, "Overloaded")))
     assert "attempt 2 of 2" in wrapper.stderr.readline()
-    assert project.cli("check", "task.yaml").returncode == 0
     assert project.cli("show", "task", "--format", "json").json["status"] == "running"
     wrapper.terminate()
     wrapper.communicate()
@@ -218,6 +217,7 @@ def test_of_overlapping_runs_the_one_that_began_last_gives_the_status(project):
     first = start(project, "run", "--id", "a", "--", "sh", "-c", "echo up; read _; exit 1", stdin=subprocess.PIPE)
     first.stdout.readline()
     assert project.cli("run", "--id", "a", "--", "true").returncode == 0
+    assert project.cli("check", "--id", "a").returncode == 0
     assert project.cli("show", "a", "--format", "json").json["status"] == "running"
     first.communicate("\n")
     record = project.cli("show", "a", "--format", "json").json

@@ -1,9 +1,11 @@
 import json
+import os
+from pathlib import Path
 
 import pytest
 
 import prespawn
-from prespawn.runner.attempts import delay
+from prespawn.runner.retries import delay
 from tests.scripting import calls, refused, result, run, seen
 
 QUICK = {"max_attempts": 5, "backoff": 0}
@@ -118,3 +120,26 @@ def test_a_model_that_refused_images_is_remembered_until_forgotten(project):
     assert "multimodal" in project.cli("models", "show", "mystery").stdout
     project.cli("models", "forget", "mystery")
     assert project.check(**task, model="mystery").returncode == 0
+
+
+def test_naming_a_model_where_there_was_none_lifts_the_block(project):
+    project.add("good.pdf")
+    run(project, BAD_PDF, description="Read good.pdf")
+    assert "input-rejected-before" in project.check(description="Read good.pdf").codes
+    assert project.check(**TASK).returncode == 0
+
+
+def test_a_blocked_run_does_not_repeat_the_advice_of_an_earlier_one(project):
+    run(project, refused(529, "Overloaded"))
+    record = run(project, attachments="gone.pdf").record
+    assert (record["status"], record["next_action"], len(record["attempts"])) == ("blocked_on_input", None, 1)
+
+
+def test_a_lesson_keeps_no_password_and_still_applies(project):
+    env = {"ANTHROPIC_BASE_URL": "http://me:hunter2@localhost:1/?key=hunter2"}
+    project.add("good.png")
+    project.write("agent", "#!/bin/sh\necho 'API Error: 400 it is not a multimodal model'; exit 1", executable=True)
+    project.task(description="Read good.png", model={"name": "mystery", "env": env})
+    runs = [project.cli("run", "task.yaml", "--agent", "claude", "--", "./agent") for _ in range(2)]
+    assert "model-no-images" in runs[1].stderr
+    assert b"hunter2" not in Path(os.environ["PRESPAWN_STATE_DIR"], "ledger.sqlite").read_bytes()

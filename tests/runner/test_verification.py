@@ -81,6 +81,10 @@ def test_a_command_that_hangs_is_ended_by_the_timeout(project):
         ("85/100", 0, None),
         ('{"score": 90, "notes": 3}', 0, None),
         ("79.9%", 0, "retry"),
+        ('{\n  "score": 90\n}', 0, None),
+        ("score: 12\nmax score: 100", 0, "review"),
+        ('100\n{"passed": 3, "score": 12}', 0, "review"),
+        ("score: 12\n100", 0, "review"),
         ("55", 0, "retry"),
         ("54", 0, "review"),
         ("100", 1, "review"),
@@ -95,3 +99,9 @@ def test_scores(tmp_path, stdout, code, expected):
     task = Task(id="t", root=tmp_path, workdir=tmp_path, verify=VerifySettings(score_command="grade"))
     _, failure = Verifier(task).verify(lambda _: Ran(Ending(code), stdout))
     assert (failure and failure.next_action) == expected
+
+
+def test_the_tasks_own_globs_find_tests_that_git_ignores(project):
+    project.write(".gitignore", "hidden/")
+    project.write("hidden/test_a.py")
+    assert has_tests(project.root, ["hidden/*.py"]) and not has_tests(project.root, ())

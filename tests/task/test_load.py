@@ -228,3 +228,19 @@ def test_the_schema_accepts_what_the_loader_does(project, text):
 def test_the_schema_refuses_mistakes(keys):
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate(keys, json_schema())
+
+
+def test_a_policy_flag_outranks_a_task_that_extends_the_same_policy(project):
+    text = "extends: documents-as-text\nallow_tool_on_extension: .pdf"
+    assert load(project, text, policy="documents-as-text").forbids("read", "a.pdf")
+
+
+def test_ignoring_one_of_our_keys_spares_the_project_and_the_flags(project):
+    project.task("prespawn.yaml", ignore_keys=["timeout", "model"], model="ours")
+    task = load(project, "timeout: soon\nmodel: theirs", timeout=5)
+    assert (task.timeout, task.candidates[0].name) == (5, "ours")
+
+
+def test_a_task_file_never_inherits_an_id(project):
+    project.task("base.yaml", id="base")
+    assert load(project, "extends: base.yaml").id == "task"

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
+from prespawn.cli import parsing
 from prespawn.cli.exit_codes import Exit
 from prespawn.core.errors import UsageError
 
@@ -28,8 +29,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(50_000)  # starting up makes many objects and no garbage
     _prepare_streams()
     signal.signal(signal.SIGTERM, _raise_signalled)
+    name, rest = parsing.command_of(words)
     try:
-        code = _dispatch(words)
+        code = _dispatch(name, rest)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return _fail("interrupted", Exit.SIGNALLED + signal.SIGINT)
@@ -45,16 +47,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(f"{error.filename or 'cannot go on'}: {error.strerror or error}", Exit.USAGE)
     except Exception as error:
         # To an agent, any exit code but 2 lets the call through.
-        return _fail(_report_crash(error), Exit.USAGE if "hook" in words[:5] else Exit.INTERNAL)
+        return _fail(_report_crash(error), Exit.USAGE if name == "hook" else Exit.INTERNAL)
     if argv is None:
         gc.freeze()  # the process is about to end, and its last collections would take a tenth of a hook's time
     return code
 
 
-def _dispatch(words: list[str]) -> int:
-    from prespawn.cli import parsing
-
-    name, rest = parsing.command_of(words)
+def _dispatch(name: str, rest: list[str]) -> int:
     if name not in COMMANDS:
         from prespawn.cli.front_page import execute_other
 

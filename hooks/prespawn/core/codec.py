@@ -19,4 +19,13 @@ def to_json(value: object) -> str:
 
 def from_json(text: str | bytes, shape: type[T]) -> T:
     """Raises ValueError when `text` is not JSON of that shape. Unknown fields are ignored."""
-    return msgspec.convert(json.loads(text), shape, strict=False, dec_hook=lambda _, value: Path(value))
+    return _convert(json.loads(text), shape)
+
+
+def checked(value: T) -> T:
+    """`value` as it would come back from JSON. Raises ValueError when a field is not of its type."""
+    return _convert(msgspec.to_builtins(value, enc_hook=str), type(value))
+
+
+def _convert(plain: object, shape: type[T]) -> T:
+    return msgspec.convert(plain, shape, strict=False, dec_hook=lambda _, value: Path(value))

@@ -21,15 +21,6 @@ class Finding(Struct, frozen=True):
     path: str | None = None
     severity: Severity | None = None
 
-    def __post_init__(self) -> None:
-        _refuse_unknown(self.severity or "block")
-
-
-def _refuse_unknown(severity: str) -> None:
-    """Anything but "block" lets a task start, so a plugin's "error" must be its crash."""
-    if severity not in ("block", "warn"):
-        raise ValueError(f'a severity is "block" or "warn", not "{severity}"')
-
 
 def blocks(findings: Iterable[Finding]) -> bool:
     return any(finding.severity == "block" for finding in findings)
@@ -41,9 +32,6 @@ class FindingCode(Struct, frozen=True):
     code: str
     severity: Severity
     summary: str
-
-    def __post_init__(self) -> None:
-        _refuse_unknown(self.severity)
 
 
 CODES = (

@@ -1,8 +1,10 @@
 """Models: those that a task asks for, and what is known of them."""
 
+import re
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 # From the most direct to the least.
 Source = Literal["task", "learned", "endpoint", "catalog", "family"]
@@ -36,6 +38,11 @@ class Candidate(Struct, frozen=True, kw_only=True):
     env: dict[str, str] = {}
     # Where the agent's own settings send requests: "" for its vendor, None when the agent is unknown. Never asked.
     base_url: str | None = None
+
+    def without_secrets(self) -> "Candidate":
+        """Fit to be kept: with no environment, and no password or query in an address."""
+        endpoint, base_url = (url and re.sub(r"(?<=//)[^/]*@|\?.*", "", url) for url in (self.endpoint, self.base_url))
+        return replace(self, env={}, endpoint=endpoint, base_url=base_url)
 
 
 class Model(Struct, frozen=True, kw_only=True):

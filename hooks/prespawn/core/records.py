@@ -126,7 +126,8 @@ def failure_fields(failure: Failure | None) -> dict[str, Any]:
 def record_of(report: Report, attempts: Sequence[Attempt], status: Status) -> Record:
     repeated = (*Classification.__struct_fields__, "exit_code", "denials", "verification")
     fields = {name: getattr(attempts[-1], name) for name in repeated} if attempts else {}
-    if status in ("ready", "blocked_on_input", "skipped"):  # checked again since
+    refused_at_the_gate = status == "blocked_on_input" and report.status == "ready"
+    if status in ("ready", "blocked_on_input", "skipped") and not refused_at_the_gate:  # checked again since
         fields["findings"] = report.findings
     costs = [attempt.cost_usd for attempt in attempts if attempt.cost_usd is not None]
     return Record(

@@ -5,17 +5,21 @@ pluggy's own call would let one plugin's exception discard every other plugin's 
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import pluggy
+from msgspec import Struct
 
+from prespawn.core.codec import checked
 from prespawn.core.errors import UsageError
 from prespawn.core.failures import Failure
 from prespawn.core.findings import Finding
 from prespawn.core.task import Task
 from prespawn.plugins.agent import Agent
+from prespawn.plugins.command import Command
 from prespawn.plugins.installed import distributions
 from prespawn.plugins.loading import load_plugins
 
@@ -57,15 +61,17 @@ class _Implementation(NamedTuple):
 
 
 class Plugins:
-    """The plugins of one task. Pickled, it loads them again on the other side."""
+    """The plugins of one task. Pickled, it loads them again, the task's own from the source as first read."""
 
-    def __init__(self, task: Task | None = None, trusted: bool = True) -> None:
-        self._task, self._trusted = task, trusted
-        self._manager = load_plugins(task, trusted=trusted)
+    def __init__(
+        self, task: Task | None = None, trusted: bool = True, sources: dict[Path, bytes] | None = None
+    ) -> None:
+        self._task, self._trusted, self._sources = task, trusted, sources or {}
+        self._manager = load_plugins(task if trusted else None, self._sources)
         self._askable: dict[str, list[_Implementation]] = {}
 
-    def __reduce__(self) -> tuple[type["Plugins"], tuple[Task | None, bool]]:
-        return Plugins, (self._task, self._trusted)
+    def __reduce__(self) -> tuple[type["Plugins"], tuple[object, ...]]:
+        return Plugins, (self._task, self._trusted, self._sources)
 
     @property
     def names(self) -> list[str]:
@@ -108,7 +114,8 @@ class Plugins:
         for impl in self._implementations(hook):
             digest.update(repr((impl.plugin, impl.options)).encode())
             for source in _sources(impl):
-                digest.update(source.read_bytes())
+                with suppress(OSError):  # one in a zip file has only its version
+                    digest.update(self._sources.get(source) or source.read_bytes())
         return digest.hexdigest()[:16]
 
     def _implementations(self, hook: str) -> list[_Implementation]:
@@ -131,12 +138,14 @@ def _values(answer: Any, expected: type[T] | tuple[type[T], ...]) -> Iterator[T]
         if not isinstance(value, expected):
             names = " or ".join(kind.__name__ for kind in (expected if isinstance(expected, tuple) else [expected]))
             raise TypeError(f"it returned a {type(value).__name__}, not a {names}")
-        yield value
+        # Nothing checks a struct's fields when it is made, and a wrong one would crash us, or be kept in the ledger.
+        is_data = isinstance(value, Struct) and not isinstance(value, Command)
+        yield checked(value) if is_data else value
 
 
 def _sources(impl: _Implementation) -> list[Path]:
     """The plugin's file, or its whole package: one under development changes with no new version."""
     path = Path(getattr(impl.function, "__globals__", {}).get("__file__", ""))
-    if not path.is_file():
+    if not path.name:
         return []
     return sorted(path.parent.rglob("*.py")) if (path.parent / "__init__.py").exists() else [path]

@@ -19,8 +19,11 @@ _BUILT_IN = "prespawn_builtin"
 _HOOKS = tuple(name for name in vars(specs) if name.startswith("prespawn_"))
 
 
-def load_plugins(task: Task | None, *, trusted: bool) -> pluggy.PluginManager:
-    """Built-ins, installed plugins, then the task's own modules if it is `trusted`. The last are asked first."""
+def load_plugins(task: Task | None, sources: dict[Path, bytes]) -> pluggy.PluginManager:
+    """Built-ins, installed plugins, then the task's own modules. The last are asked first.
+
+    A module beside the task is put in `sources` when first read, and run from there: an agent may edit the file.
+    """
     manager = pluggy.PluginManager("prespawn")
     manager.add_hookspecs(specs)
     built_in = importlib.import_module(_BUILT_IN).PLUGINS
@@ -28,12 +31,12 @@ def load_plugins(task: Task | None, *, trusted: bool) -> pluggy.PluginManager:
         manager.register(importlib.import_module(f"{_BUILT_IN}.{name}"), name)
     for name, target in entry_points("prespawn").items():
         _register(manager, name, partial(_import, target), f'installed plugin "{name}"')
-    if task and trusted:
+    if task:
         folders = [*(source.parent for source in reversed(task.sources)), task.workdir, task.root]
         for name in task.plugins:
             subject = f'{task.origins.get(f"plugins.{name}", task.id)}: plugin "{name}"'
             if not manager.has_plugin(name):
-                _register(manager, name, partial(_import_nearby, name, folders), subject)
+                _register(manager, name, partial(_import_nearby, name, folders, sources), subject)
             elif name in built_in and any(_has_hooks(folder / f"{name}.py") for folder in folders):
                 raise UsageError(f'{subject} is a built-in; for your own file of that name, write "{name}.py"')
     return manager
@@ -74,23 +77,25 @@ def _import(target: str) -> object:
     return reduce(getattr, filter(None, attributes.split(".")), importlib.import_module(module))
 
 
-def _import_nearby(name: str, folders: Sequence[Path]) -> object:
+def _import_nearby(name: str, folders: Sequence[Path], sources: dict[Path, bytes]) -> object:
     """A module beside the task's files, else an importable one."""
     stem = name.removesuffix(".py") if name.endswith(".py") else name.replace(".", "/")
     for folder in folders:
         for path in (folder / f"{stem}.py", folder / stem / "__init__.py"):
-            if path.is_file():
-                return _import_file(path, folder)
+            if path not in sources and path.is_file():
+                sources[path] = path.read_bytes()
+            if path in sources:
+                return _import_file(path, folder, sources[path])
     return _import(name)
 
 
-def _import_file(path: Path, folder: Path) -> object:
+def _import_file(path: Path, folder: Path, source: bytes) -> object:
     # Named for its path, since two tasks in one command may each have a `checks.py`.
     name = str(path).replace(".", "_")
     spec = importlib.util.spec_from_file_location(name, path)
-    assert spec and spec.loader
+    assert spec
     if str(folder) not in sys.path:
         sys.path.append(str(folder))  # for what it imports from beside itself; last, so that it shadows nothing
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    exec(compile(source, path, "exec"), vars(module))
     return module

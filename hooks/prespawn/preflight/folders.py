@@ -30,9 +30,11 @@ def patterns(lines: Iterable[str]) -> GitIgnoreSpec:
     return GitIgnoreSpec.from_lines(filter(is_valid, lines))
 
 
-def files_below(top: str, wanted: Callable[[str], bool], max_entries: int | None = None) -> Iterator[str]:
+def files_below(
+    top: str, wanted: Callable[[str], bool], max_entries: int | None = None, *, gitignore: bool = True
+) -> Iterator[str]:
     """In order of name. Links to folders are not followed. A folder that cannot be listed is yielded itself."""
-    pending: list[tuple[str, _Rules]] = [(top, _rules_from_above(top))]
+    pending: list[tuple[str, _Rules]] = [(top, _rules_from_above(top) if gitignore else ())]
     met = 0
     while pending:
         folder, rules = pending.pop()
@@ -48,7 +50,7 @@ def files_below(top: str, wanted: Callable[[str], bool], max_entries: int | None
         names = {entry.name for entry in entries}
         if "pyvenv.cfg" in names and folder != top:
             continue
-        if ".gitignore" in names:
+        if gitignore and ".gitignore" in names:
             rules = _with_rules_of(folder, rules)
         below = []
         for entry in entries:

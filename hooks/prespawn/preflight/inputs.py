@@ -1,9 +1,11 @@
 """A task's inputs: which files they are, and what is wrong with them whatever the model."""
 
 import os
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, get_args
+
+from msgspec.structs import replace
 
 from prespawn.core.files import InputFile, Origin, Reference
 from prespawn.core.findings import Finding, blocks
@@ -12,6 +14,7 @@ from prespawn.preflight.folders import patterns
 from prespawn.preflight.session import Session
 
 MAX_INPUTS = 100_000
+_UNRESOLVED_LISTED = 1000  # a pasted file listing can name a hundred times as many
 
 _UNRESOLVED = Finding(
     "reference-unresolved",
@@ -33,22 +36,38 @@ def gather_inputs(session: Session, promised: Sequence[Task] = ()) -> Inputs:
     references = _strongest(each for each in answers.values if isinstance(each, Reference))
     excluded = _matcher(session.task, (*session.task.outputs, *session.task.ignore_inputs))
     expected = [_matcher(task, task.outputs) for task in promised if task.outputs]
+    outputs = [os.path.normpath(task.workdir / name) for task in promised for name in task.outputs]
+
+    def is_promised(path: str) -> bool:
+        """Either side may be the glob or the folder."""
+        wanted = _matcher(session.task, [session.task.display(path)]) if outputs else None
+        return any(matches(path) for matches in expected) or bool(wanted and any(map(wanted, outputs)))
 
     present: dict[str, Origin] = {}
+    unresolved: list[InputFile] = []
     for path, origin in references.items():
         missing = not os.path.lexists(path)
-        if excluded(path) or (missing and any(matches(path) for matches in expected)):
+        if excluded(path) or (missing and is_promised(path)):
             continue
         if missing and origin != "attachment":
-            findings += session.settle([_UNRESOLVED], InputFile(path=session.task.display(path), origin=origin))
+            unresolved.append(InputFile(path=session.task.display(path), origin=origin))
         else:
             present[path] = origin
+    findings += _unresolved_findings(session, unresolved)
     if len(present) > MAX_INPUTS:
         message = f"the task refers to {len(present):,} files, past the limit of {MAX_INPUTS:,}"
         too_many = Finding("request-too-large", message, "split the task, or narrow it with ignore_inputs")
         return Inputs([], set(), findings + session.settle([too_many]))
     inputs = inspect_inputs(session, present)
     return inputs._replace(findings=inputs.findings + findings)
+
+
+def _unresolved_findings(session: Session, files: Sequence[InputFile]) -> Iterator[Finding]:
+    for file in files[:_UNRESOLVED_LISTED]:
+        yield from session.settle([_UNRESOLVED], file)
+    if rest := files[_UNRESOLVED_LISTED:]:
+        message = f"{_UNRESOLVED.message}, and so are {len(rest) - 1:,} more"
+        yield from session.settle([replace(_UNRESOLVED, message=message)], rest[0])
 
 
 def inspect_inputs(session: Session, paths: dict[str, Origin], advance: Callable[[], object] = lambda: None) -> Inputs:

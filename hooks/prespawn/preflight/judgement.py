@@ -71,10 +71,11 @@ def fingerprint_of(task: Task, candidate: Candidate, files: list[InputFile]) -> 
     return sha256(to_json((task.description, contents, policy, model)).encode()).hexdigest()
 
 
-def rejected_before(session: Session, fingerprint: str) -> Iterator[Finding]:
+def rejected_before(session: Session, candidate: Candidate, fingerprint: str) -> Iterator[Finding]:
     """Whether the provider's last word on this very request was a refusal."""
     for seen, attempt in session.ledger.history(session.task.id):
-        same_model = None in (attempt.model, session.model.name) or attempt.model == session.model.name
+        # Where one side has no name it may be the same model, unless the task has been given one since.
+        same_model = session.model.name in (None, attempt.model) or not (attempt.model or candidate.name)
         if seen != fingerprint or not same_model or not attempt.inputs:
             continue
         if attempt.status == "done":

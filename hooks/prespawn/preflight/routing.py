@@ -73,7 +73,7 @@ class Router:
         files, own = judge_files(session, self._inputs)
         fingerprint = fingerprint_of(task, candidate, files)
         if not self._force and session.mode != "static":
-            own += session.settle(rejected_before(session, fingerprint))
+            own += session.settle(rejected_before(session, candidate, fingerprint))
         if self._command:
             reported = {(finding.code, finding.path) for finding in (*self._inputs.findings, *own) if blocks([finding])}
             found = session.settle(judge_command(session, self._command, candidate))

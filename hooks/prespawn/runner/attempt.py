@@ -34,7 +34,7 @@ from prespawn.state.streams import KeptStream
 _SECONDS_TO_CALL_THE_GATE = 60  # clients start in a few; this allows for fifty starting at once
 
 
-class Try:
+class AttemptRunner:
     """`resumption` is the launch that goes on with a repaired conversation, in place of the task's own."""
 
     def __init__(
@@ -68,7 +68,7 @@ class Try:
                 verification, failure = verifier.verify(partial(self._spawner.shell, launch=self._told(self.launch)))
             attempt = replace(self._closing(attempt, ending, failure), verification=verification)
             try:
-                return conclude(session, setup._replace(candidate=self._candidate()), attempt)
+                return conclude(session, replace(setup, candidate=self._candidate()), attempt)
             except UsageError as error:  # the run has been paid for, so its result is still given
                 say(str(error))
                 return attempt
@@ -132,7 +132,12 @@ class Try:
             sidecars=self._session.sidecars.folder,
             addendum_sent=self._command.holds("{addendum}"),
         )
-        return self.agent.arm(launch, arming)
+        try:
+            return self.agent.arm(launch, arming)
+        except (OSError, UsageError):
+            raise
+        except Exception as error:
+            raise UsageError(f'the adapter "{self.agent.name}" crashed: {type(error).__name__}: {error}') from error
 
     def _is_stopped(self) -> bool:
         watch = self.watch

@@ -1,34 +1,33 @@
-"""Classifying a run that somebody else spawned, or one error of an API."""
+"""Classifying a run that somebody else spawned."""
 
 import codecs
-import json
 import os
 import stat
 import tempfile
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
-from functools import cache, partial
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from prespawn.core.errors import UsageError
-from prespawn.core.events import ApiError, Event
-from prespawn.core.failures import Failure, Outcome
+from prespawn.core.events import Event
+from prespawn.core.failures import Failure
 from prespawn.core.model import Candidate
 from prespawn.core.records import Attempt, Classification, Report, failure_fields
-from prespawn.core.task import Task
 from prespawn.core.text import encoding_of, printable
 from prespawn.preflight.session import Session
 from prespawn.runner.conclusion import conclude, run_post_hooks
-from prespawn.runner.diagnosis import ask_classifiers, diagnose, dropped_inputs, presentable
+from prespawn.runner.diagnosis import diagnose, dropped_inputs, presentable
 from prespawn.runner.digest import Digest
 from prespawn.runner.stream import StreamReader
 from prespawn.runner.watch import adapter_crash
 from prespawn.state.ledger import Ledger, Setup
 from prespawn.state.places import Place, state_folder
-from prespawn.state.streams import KeptStream
+from prespawn.state.saved_text import open_without_waiting
+from prespawn.state.streams import KeptStream, prune_streams
 from prespawn.task.load import Options, load_task
 
 _CHUNK = 1024**2
@@ -50,8 +49,8 @@ def classify(
     options = Options(id=id, state_dir=state_dir, cache_dir=cache_dir)
     report, setup = _last_check(options)
     with Session(setup.task, "classify", options) as session, ExitStack() as spools:
-        given = (Path(path) for path in (raw_stream, raw_stderr) if path is not None)
-        streams = tuple(filter(None, (_as_utf8_file(path, spools) for path in given)))
+        out, err = (_as_utf8_file(Path(path), spools) if path else None for path in (raw_stream, raw_stderr))
+        streams = tuple(filter(None, (out, err)))
         exit_code = exit_code if exit_code >= 0 else 128 - exit_code  # as `subprocess` reports a signal
         digest = Digest(session)
         agent, failure = _read(session, digest, streams[:1])
@@ -71,27 +70,12 @@ def classify(
             exit_code=exit_code,
             cost_usd=digest.cost,
         )
-        attempt = _record(session, report, setup, attempt, streams)
+        attempt = replace(attempt, raw_stream=_keep(session, out, ".out"), raw_stderr=_keep(session, err, ".err"))
+        session.ledger.note_check(report, setup)
+        attempt = conclude(session, setup, attempt)
+        prune_streams(session.ledger.folder)
+        run_post_hooks(session, session.ledger.records(report.task)[0])
         return replace(Classification(**verdict, findings=dropped), next_action=attempt.next_action, hint=attempt.hint)
-
-
-def classify_error(status: int | None, body: object, *, media: Collection[str] = ()) -> Failure | None:
-    """Classify one error from a model's API, for an agent loop in this process. None when it is no error at all.
-
-    `body` is the response as text, bytes or parsed JSON, or the SDK's exception. `media` says what the request held
-    ("image", "pdf"), because some providers refuse an image without using the word.
-    """
-    if isinstance(body, bytes):
-        body = body.decode(errors="replace")
-    message = json.dumps(body, ensure_ascii=False, default=str) if isinstance(body, dict | list) else str(body or "")
-    outcome = Outcome(exit_code=1, errors=(ApiError(message=message, status=status),), media=frozenset(media))
-    failure = ask_classifiers(_installed_plugins(), outcome)
-    return presentable(failure) if failure and failure.failure_class != "agent-exit-nonzero" else None
-
-
-@cache
-def _installed_plugins() -> Session:
-    return Session(Task(id="", root=Path.cwd(), workdir=Path.cwd()), "classify", {})
 
 
 def _last_check(options: Options) -> tuple[Report, Setup]:
@@ -121,17 +105,14 @@ def _read(session: Session, digest: Digest, streams: Iterable[Path]) -> tuple[st
     return (reader.agent.name if reader.agent else None), None
 
 
-def _record(session: Session, report: Report, setup: Setup, attempt: Attempt, streams: Iterable[Path]) -> Attempt:
-    session.ledger.note_check(report, setup)
-    for field, suffix, path in zip(("raw_stream", "raw_stderr"), (".out", ".err"), streams, strict=False):
-        with closing(KeptStream(session.ledger.folder, suffix)) as kept:
-            for chunk in _chunks(path):
-                kept.add(chunk)
-            kept.complete()
-        attempt = replace(attempt, **{field: str(kept.path)})
-    attempt = conclude(session, setup, attempt)
-    run_post_hooks(session, session.ledger.records(report.task)[0])
-    return attempt
+def _keep(session: Session, stream: Path | None, suffix: str) -> str | None:
+    if stream is None:
+        return None
+    with closing(KeptStream(session.ledger.folder, suffix)) as kept:
+        for chunk in _chunks(stream):
+            kept.add(chunk)
+        kept.complete()
+    return str(kept.path)
 
 
 def _chunks(path: Path) -> Iterator[bytes]:
@@ -149,8 +130,7 @@ def _as_utf8_file(path: Path, spools: ExitStack) -> Path | None:
         mode = path.stat().st_mode
         if not (stat.S_ISREG(mode) or stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) or path.samefile(os.devnull)):
             raise UsageError(f"{path}: not a file or a pipe")
-        with open(path, "rb", opener=lambda file, flags: os.open(file, flags | os.O_NONBLOCK)) as file:
-            os.set_blocking(file.fileno(), True)
+        with open_without_waiting(path) as file:
             head = file.read(_CHUNK)
             if stat.S_ISREG(mode) and encoding_of(head) == "utf-8":
                 return Path(os.path.realpath(path))

@@ -23,12 +23,10 @@ _INLINE_RUST_TESTS = (b"#[test]", b"#[cfg(test)]", b"::test]")
 def has_tests(folder: Path, globs: Sequence[str]) -> bool:
     """By the task's own `globs` if it has any, else by the usual layouts."""
     spec = patterns(globs or _USUAL)
-    for path in files_below(str(folder), lambda _: True):
-        if spec.match_file(os.path.relpath(path, folder)) or (
-            not globs and path.endswith(".rs") and _holds_tests(path)
-        ):
-            return True
-    return False
+    return any(
+        spec.match_file(os.path.relpath(path, folder)) or (not globs and path.endswith(".rs") and _holds_tests(path))
+        for path in files_below(str(folder), lambda _: True, gitignore=not globs)
+    )
 
 
 def _holds_tests(path: str) -> bool:

@@ -10,7 +10,7 @@ from prespawn.core.text import plural
 from prespawn.plugins.agent import Launch
 from prespawn.preflight.session import Session
 from prespawn.report.terminal import say
-from prespawn.runner.attempt import Try
+from prespawn.runner.attempt import AttemptRunner
 from prespawn.runner.diagnosis import REFUSED_MEDIA
 from prespawn.runner.repair import repair_file
 
@@ -20,7 +20,7 @@ _PROMPT = (
 )
 
 
-def recover(session: Session, tried: Try, attempt: Attempt) -> Launch | None:
+def recover(session: Session, tried: AttemptRunner, attempt: Attempt) -> Launch | None:
     """Repair the transcript and return the launch that resumes it; None lets the failure stand."""
     modalities = REFUSED_MEDIA.get(attempt.failure_class or "")
     if not modalities or not session.task.recover or session.task.enforce == "observe":
@@ -47,7 +47,7 @@ def recover(session: Session, tried: Try, attempt: Attempt) -> Launch | None:
 
 def _is_the_tasks_own(session: Session, attempt: Attempt, modalities: tuple[str, ...], suspects: list[str]) -> bool:
     """A run that goes on without one of its own inputs would only seem to succeed. In doubt, it is one."""
-    kinds = {file_type.kind for file_type in session.file_types if file_type.modality in modalities}
+    kinds = _kinds(session, modalities)
     own = {file.path: file for file in attempt.inputs if file.origin != "folder" and file.kind in kinds}
     shown = {path for path in own if not session.withholds(path)}
     if attempt.failure_class == "api-error-unsupported-image" or not suspects:
@@ -63,5 +63,8 @@ def _deny_from_now_on(session: Session, attempt: Attempt, modalities: tuple[str,
         return
     # By content, so that the agent may mend the file and read it then.
     hashes = [digest for path in suspects if (digest := session.inspect(path).sha256)]
-    kinds = [file_type.kind for file_type in session.file_types if file_type.modality in modalities]
-    session.refused |= dict.fromkeys(hashes or kinds, attempt.evidence or "")
+    session.refused |= dict.fromkeys(hashes or _kinds(session, modalities), attempt.evidence or "")
+
+
+def _kinds(session: Session, modalities: tuple[str, ...]) -> set[str]:
+    return {file_type.kind for file_type in session.file_types if file_type.modality in modalities}

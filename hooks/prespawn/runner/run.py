@@ -20,10 +20,10 @@ from prespawn.preflight.routing import Choice, Router
 from prespawn.preflight.session import Session
 from prespawn.report.terminal import tell
 from prespawn.report.text import finding_lines, passed_over_lines
-from prespawn.runner.attempts import Attempts
 from prespawn.runner.conclusion import run_post_hooks
 from prespawn.runner.gate_socket import private_folder
 from prespawn.runner.interruptions import Interruptions
+from prespawn.runner.retries import Retrier
 from prespawn.runner.spawning import Spawner
 from prespawn.state.locks import shown_as_running
 from prespawn.state.places import Place
@@ -101,6 +101,8 @@ def run_task(
         session.ledger.note_check(choice.report, choice.setup)
         if choice.report.status != "ready":
             return _record(session, choice, [], choice.report.status), None
+        if wiring.cancel and wiring.cancel.is_set():
+            return _record(session, choice, [], "interrupted"), None
         tell([*passed_over_lines(choice.report.passed_over), *finding_lines(choice.report.findings)])
         return _spawn(session, command, router, choice, wiring)
 
@@ -118,12 +120,9 @@ def _spawn(
         private_folder() as folder,
     ):
         spawner = Spawner(task, interruptions, Path(folder), wiring.outputs)
-        choice, made = Attempts(session, command, router, spawner, interactive=interactive).make(choice)
-        status = made[-1].status
-        if interruptions.received and status == "failed":
-            status = "interrupted"
-            ledger.note_interruption(task.id)
-    record = _record(session, choice, made, status)
+        choice, made = Retrier(session, command, router, spawner, interactive=interactive).make(choice)
+    is_cut_short = interruptions.received and made[-1].status == "failed"
+    record = _record(session, choice, made, "interrupted" if is_cut_short else made[-1].status)
     run_post_hooks(session, record)
     return record, next(iter(interruptions.signals), None)
 
@@ -160,4 +159,7 @@ def _record(session: Session, choice: Choice, made: Sequence[Attempt], status: S
         earlier = [each for _, each in reversed(session.ledger.history(session.task.id)) if each.number not in own]
     except UsageError:  # recording the attempt has failed too, and said so
         earlier = []
-    return record_of(choice.report, [*earlier, *made], status)
+    record = record_of(choice.report, [*earlier, *made], status)
+    # With no attempt of its own, an earlier run's "retry" would pass for this one's.
+    alone = replace(record_of(choice.report, (), status), attempts=record.attempts, cost_usd=record.cost_usd)
+    return record if made else alone

@@ -1,7 +1,9 @@
 """Judging a finished run by the task's own test and score commands."""
 
+import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -12,8 +14,9 @@ from prespawn.core.task import Task
 from prespawn.runner.layouts import has_tests
 from prespawn.runner.process import Ending
 
-# A line of its own: "85", "score: 85.5", "85/100", '{"score": 85}'. A number within other words is too often a count.
-_SCORE = r"""(?i)(?:[\w{"' ]{0,30}\bscore["']?\s*[:=]?)?\s*(-?\d+(?:\.\d+)?)\s*(?:%|/\s*100|\}|,.*\})?"""
+# Only a line of its own counts: a number within other words is too often a count, and "max score" is not the score.
+_NUMBER = r"(-?\d+(?:\.\d+)?)\s*(?:%|/\s*100)?"
+_LABELLED = rf"(?i)(?:(?:final|total|overall) )?score\s*[:=]?\s*{_NUMBER}"
 
 
 class Ran(NamedTuple):
@@ -49,9 +52,8 @@ class Verifier:
                 return Verification(tests="passed"), None
             failure = found
         elif self._settings.when_no_tests == "skip":
-            return Verification(
-                tests="skipped", detail="no tests were found; verify.test_globs says where to look"
-            ), None
+            detail = "no tests were found; verify.test_globs says where to look"
+            return Verification(tests="skipped", detail=detail), None
         else:
             failure = Failure("verify-failed", "no tests were found, and verify.when_no_tests is fail")
         return Verification(tests="failed", detail=failure.evidence), failure
@@ -61,8 +63,7 @@ class Verifier:
         result = replace(result, pass_score=passing, min_retry_score=retrying)
         if failure := _fault("score_command", ran):
             return result, failure
-        lines = (line.strip() for line in reversed(ran.stdout.splitlines()))
-        score = next((float(found[1]) for line in lines if (found := re.fullmatch(_SCORE, line))), None)
+        score = _score_in(ran.stdout)
         if score is None or not 0 <= score <= 100:
             return result, Failure("verify-failed", "score_command printed no line with a score from 0 to 100")
         result = replace(result, score=score)
@@ -72,6 +73,19 @@ class Verifier:
         if score >= retrying:
             return result, Failure("verify-failed", evidence, "retry", "The work came close to passing: retry.")
         return result, Failure("verify-failed", evidence)
+
+
+def _score_in(stdout: str) -> float | None:
+    """The last that is called a score, else the last bare number."""
+    labelled, bare = [], []
+    for line in map(str.strip, (*stdout.splitlines(), stdout)):  # the whole, for JSON over several lines
+        with suppress(ValueError, KeyError, TypeError, RecursionError):
+            line = f"score: {json.loads(line)['score']}"
+        if found := re.fullmatch(_LABELLED, line):
+            labelled.append(float(found[1]))
+        elif found := re.fullmatch(_NUMBER, line):
+            bare.append(float(found[1]))
+    return next(reversed(labelled or bare), None)
 
 
 def _fault(key: str, ran: Ran) -> Failure | None:

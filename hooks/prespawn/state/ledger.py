@@ -6,14 +6,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from prespawn.core.codec import from_json, to_json
 from prespawn.core.errors import UsageError
 from prespawn.core.model import Candidate
-from prespawn.core.records import Attempt, Record, Report, record_of
+from prespawn.core.records import Attempt, Record, Report, Status, record_of
 from prespawn.core.task import Task
 from prespawn.state.database import connect, transaction, use_write_ahead_log
 from prespawn.state.locks import is_locked, running_tasks
@@ -36,7 +37,7 @@ _FOLLOW_THE_LAST_ATTEMPT = """UPDATE tasks
     SET status = (SELECT status FROM attempts WHERE task = tasks.id ORDER BY number DESC LIMIT 1) WHERE id = ?"""
 
 
-class Setup(NamedTuple):
+class Setup(Struct, frozen=True):
     """What a check leaves for a later `classify --id`."""
 
     task: Task
@@ -59,7 +60,7 @@ class Ledger:
     def note_check(self, report: Report, setup: Setup) -> None:
         # Prompts and environments may hold secrets, and no later step needs them.
         task = replace(setup.task, description="", candidates=(), agent=())
-        kept = to_json(Setup(task, replace(setup.candidate, env={}), setup.fingerprint))
+        kept = to_json(Setup(task, setup.candidate.without_secrets(), setup.fingerprint))
         with self._writing() as database:
             row = (report.task, report.status, to_json(report), kept)
             database.execute("INSERT OR REPLACE INTO tasks VALUES (?, ?, ?, ?)", row)
@@ -75,10 +76,10 @@ class Ledger:
             database.execute(_FOLLOW_THE_LAST_ATTEMPT, (task,))
         return attempt
 
-    def note_interruption(self, task: str) -> None:
-        """Of a run that was between two attempts."""
+    def note_waiting(self, task: str) -> None:
+        """The run is between two attempts. If it ends there, it was interrupted."""
         with self._writing() as database:
-            database.execute("UPDATE tasks SET status = 'interrupted' WHERE id = ?", (task,))
+            database.execute("UPDATE tasks SET status = 'running' WHERE id = ?", (task,))
 
     def last_check(self, task: str) -> tuple[Report, Setup] | None:
         rows = self._read("SELECT report, setup FROM tasks WHERE id = ?", task)
@@ -94,21 +95,30 @@ class Ledger:
 
     def records(self, task: str | None = None) -> list[Record]:
         """All tasks, or the one named."""
-        is_running = running_tasks(self.folder)
+        was_running = running_tasks(self.folder)
         self._notice_dead_wrappers()
         tasks = self._read("SELECT id, status, report FROM tasks WHERE id = coalesce(?, id) ORDER BY id", task)
         attempts: dict[str, list[Attempt]] = {}
         query = "SELECT task, attempt FROM attempts WHERE task = coalesce(?, task) ORDER BY task, number"
         for name, attempt in self._read(query, task):
             attempts.setdefault(name, []).append(from_json(attempt, Attempt))
+        is_running = running_tasks(self.folder)  # again, since runs begin and end while this reads
+
+        def status_of(name: str, stored: Status) -> Status:
+            if is_running(name) or (stored == "running" and was_running(name)):
+                return "running"
+            return "interrupted" if stored == "running" else stored
+
         return [
-            record_of(from_json(report, Report), attempts.get(name, ()), "running" if is_running(name) else status)
-            for name, status, report in tasks
+            record_of(from_json(report, Report), attempts.get(name, ()), status_of(name, stored))
+            for name, stored, report in tasks
         ]
 
     def learn(self, candidate: Candidate, evidence: str) -> None:
         """Remember that this model, at this address, refused images as such."""
-        place = Candidate(name=candidate.name, endpoint=candidate.endpoint, base_url=candidate.base_url)
+        place = Candidate(
+            name=candidate.name, endpoint=candidate.endpoint, base_url=candidate.base_url
+        ).without_secrets()
         with self._writing() as database:
             row = (_key(candidate.name), to_json(place), evidence)
             database.execute("INSERT OR REPLACE INTO lessons VALUES (?, ?, ?)", row)
@@ -137,7 +147,6 @@ class Ledger:
                 "UPDATE attempts SET status = ?, attempt = ? WHERE task = ? AND number = ? AND status = 'running'",
                 (attempt.status, to_json(attempt), task, attempt.number),
             )
-            database.execute(f"{_FOLLOW_THE_LAST_ATTEMPT} AND status = 'running'", (task,))
 
     def _read(self, query: str, *values: object) -> Sequence[Any]:
         if not self.path.exists():

@@ -4,6 +4,7 @@ import os
 import re
 import stat
 from pathlib import Path
+from typing import BinaryIO
 
 from prespawn.core.errors import UsageError
 from prespawn.core.text import encoding_of
@@ -22,11 +23,20 @@ def read_saved_text(path: Path, name: str, *, limit: int) -> str:
         raise UsageError(f"{name}:{line}: this is not valid {encoding.upper()}; save the file as UTF-8") from None
 
 
+def open_without_waiting(path: Path) -> BinaryIO:
+    """A FIFO that nobody writes to is then empty, rather than a hang."""
+
+    def opener(name: str, flags: int) -> int:
+        descriptor = os.open(name, flags | os.O_NONBLOCK)
+        os.set_blocking(descriptor, True)
+        return descriptor
+
+    return open(path, "rb", opener=opener)
+
+
 def _read(path: Path, name: str, limit: int) -> bytes:
     try:
-        # Opened without blocking, a FIFO that nobody writes to is empty rather than a hang.
-        with open(path, "rb", opener=lambda file, flags: os.open(file, flags | os.O_NONBLOCK)) as file:
-            os.set_blocking(file.fileno(), True)
+        with open_without_waiting(path) as file:
             regular = stat.S_ISREG(os.fstat(file.fileno()).st_mode)
             data = file.read(limit + 1)
     except OSError as error:

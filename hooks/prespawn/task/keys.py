@@ -148,7 +148,7 @@ KEYS = {
     "enforce": choice("best-effort", "require", "observe").described("How hard the policy is held to."),
     "limits": record(LIMITS).described("Overrides for the provider's limits, and caps on checking one file."),
     "severity": mapping_of(choice("block", "warn", "ignore")).described("The severity of any finding code."),
-    "timeout": TIME_LIMIT.described("Wall-clock limit for the whole run, retries and verification included."),
+    "timeout": TIME_LIMIT.described("Wall-clock limit from the first spawn, retries and verification included."),
     "max_rounds": number(int, 0).described("How many turns with tool calls the model may take. 0 is unbounded."),
     "loop_guard": record(LOOP_GUARD).described("What happens when one failure repeats."),
     "retry": record(RETRY).described("Further attempts after a failure that may pass."),

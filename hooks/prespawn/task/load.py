@@ -11,6 +11,7 @@ from prespawn.core.errors import UsageError
 from prespawn.core.task import Task
 from prespawn.core.text import printable
 from prespawn.state.places import PROJECT_FILES, Place, project_root
+from prespawn.task.keys import KEYS
 from prespawn.task.layers import Layer, find_policy, layers_of
 from prespawn.task.merge import Merged
 from prespawn.task.nodes import Entry, Node
@@ -45,13 +46,17 @@ def load_task(file: Place, options: Options) -> Task:
     root = project_root(folder)
     files = [root / name for name in PROJECT_FILES if os.path.lexists(root / name)]
     files += [path] if path else []
-    files += [find_policy(Node(name, "--policy"), (Path.cwd(),)) for name in as_texts(options.get("policy"))]
-    layers = [*layers_of(files, root), *_flag_layers(options)]
+    policies = [find_policy(Node(name, "--policy"), (Path.cwd(),)) for name in as_texts(options.get("policy"))]
+    # A policy goes on top even if the task has extended it already.
+    layers = [layer for group in (files, *([policy] for policy in policies)) for layer in layers_of(group, root)]
+    layers += _flag_layers(options)
 
     merged = Merged()
     ignored = {str(key.value) for layer in layers for key in layer.texts("ignore_keys")}
+    # An orchestrator's `timeout` is in the task's own file; anywhere else the key is ours. An id is never inherited.
+    elsewhere = (ignored - KEYS.keys()) | ({"id"} if path else set())
     for layer in layers:
-        merged.add(layer, ignored)
+        merged.add(layer, () if layer.path is None else ignored if layer.path == path else elsewhere)
     sources = [layer.path for layer in layers if layer.path]
     defaults = {"id": _default_id(path, root), "root": root, "workdir": root, "folder": folder, "sources": sources}
     return _checked(msgspec.convert(defaults | _fields(merged), Task, dec_hook=lambda _, value: value))

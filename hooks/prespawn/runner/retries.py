@@ -9,7 +9,7 @@ from prespawn.preflight.launch import AgentCommand
 from prespawn.preflight.routing import Choice, Router
 from prespawn.preflight.session import Session
 from prespawn.report.terminal import say
-from prespawn.runner.attempt import Try
+from prespawn.runner.attempt import AttemptRunner
 from prespawn.runner.recovery import recover
 from prespawn.runner.spawning import Spawner
 from prespawn.runner.verification import Verifier
@@ -18,7 +18,7 @@ _LONGEST_BACKOFF = 60  # seconds; per-minute limits have cleared by then
 _LONGEST_WAIT = 3600  # with no timeout; a limit that lifts tomorrow is the orchestrator's to schedule
 
 
-class Attempts:
+class Retrier:
     def __init__(
         self, session: Session, command: AgentCommand, router: Router, spawner: Spawner, *, interactive: bool
     ) -> None:
@@ -32,7 +32,7 @@ class Attempts:
         made: list[Attempt] = []
         resumption: Launch | None = None
         while True:
-            tried = Try(
+            tried = AttemptRunner(
                 self._session,
                 self._command,
                 choice,
@@ -88,6 +88,7 @@ class Attempts:
         if pause >= left:
             say(f"not retrying: the wait of {pause:.0f} s is longer than the {max(left, 0):.0f} s that are left")
             return False
+        self._session.ledger.note_waiting(task.id)
         say(f"{attempt.failure_class}; attempt {count + 1} of {task.retry.max_attempts} in {pause:.1f} s")
         self._spawner.interruptions.sleep(pause)
         return not self._spawner.interruptions.received

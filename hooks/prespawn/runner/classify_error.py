@@ -1,0 +1,31 @@
+"""Classifying one error of an API, for an agent loop in this process."""
+
+import json
+from collections.abc import Collection
+from functools import cache
+from pathlib import Path
+
+from prespawn.core.events import ApiError
+from prespawn.core.failures import Failure, Outcome
+from prespawn.core.task import Task
+from prespawn.preflight.session import Session
+from prespawn.runner.diagnosis import ask_classifiers, presentable
+
+
+def classify_error(status: int | None, body: object, *, media: Collection[str] = ()) -> Failure | None:
+    """Classify one error from a model's API. None when it is no error at all.
+
+    `body` is the response as text, bytes or parsed JSON, or the SDK's exception. `media` says what the request held
+    ("image", "pdf"), because some providers refuse an image without using the word.
+    """
+    if isinstance(body, bytes):
+        body = body.decode(errors="replace")
+    message = json.dumps(body, ensure_ascii=False, default=str) if isinstance(body, dict | list) else str(body or "")
+    outcome = Outcome(exit_code=1, errors=(ApiError(message=message, status=status),), media=frozenset(media))
+    failure = ask_classifiers(_installed_plugins(), outcome)
+    return presentable(failure) if failure and failure.failure_class != "agent-exit-nonzero" else None
+
+
+@cache
+def _installed_plugins() -> Session:
+    return Session(Task(id="", root=Path.cwd(), workdir=Path.cwd()), "classify", {})

@@ -70,6 +70,11 @@ def test_a_resumed_claude_session_gets_a_new_addendum_once(stage):
         assert stage.wrapped(CLAUDE.command("--continue")).last.count(ADDENDUM) == 1
 
 
+def test_a_codex_review_gets_the_addendum_and_counts_as_gated(stage):
+    run = stage.wrapped(["codex", "exec", "review", "--uncommitted"], enforce="require")
+    assert (run.exit_code, run.last.count(ADDENDUM)) == (0, 1)
+
+
 def test_bare_claude_is_not_spawned_when_enforcement_is_required(stage):
     run = stage.wrapped(CLAUDE.command("--bare"), enforce="require", forbid_tool_on_extension=[".pdf"])
     assert (run.exit_code, run.requests) == (3, [])

@@ -86,7 +86,7 @@ class HookedAgent(Agent):
         event = self.event_name(payload)
         if denial is not None:
             return self.refusal(event, "\n\n".join([denial, *self._take_warnings()]))
-        context = "\n\n".join(self._take_warnings()) if event in self.warning_events else self._addendum_for(payload)
+        context = "\n\n".join(self._take_warnings()) if event in self.warning_events else self.addendum_for(payload)
         return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": context}} if context else None
 
     def refusal(self, event: str, reason: str) -> Json:
@@ -100,7 +100,7 @@ class HookedAgent(Agent):
         self.warnings.clear()
         return taken
 
-    def _addendum_for(self, payload: Json) -> str:
+    def addendum_for(self, payload: Json) -> str:
         event = self.event_name(payload)
         if event == "SessionStart" and self.addendum:
             return self.addendum if self.lacks_addendum(resumed=payload.get("source") == "resume") else ""

@@ -1,5 +1,6 @@
 """One command that starts a client: what it says, and how to arm or resume it."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
@@ -83,3 +84,10 @@ def is_on(value: object) -> bool:
 
 def newest(folder: Path, pattern: str) -> Path | None:
     return max(folder.glob(pattern), key=lambda path: path.stat().st_mtime, default=None)
+
+
+def from_git_root(folder: Path) -> list[Path]:
+    """The folders from the root of the repository down to this one, or this one alone if it is in none."""
+    upward = [folder, *folder.parents]
+    depth = next((n for n, each in enumerate(upward) if os.path.exists(each / ".git")), 0)
+    return upward[depth::-1]

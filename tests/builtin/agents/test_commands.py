@@ -6,6 +6,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from prespawn import Arming, Launch, UsageError
 from tests.builtin.agents.speech import ADAPTERS, hear, hook
@@ -15,10 +16,10 @@ from tests.builtin.agents.speech import ADAPTERS, hear, hook
 def ask(project):
     """Call an adapter's method on the launch of a command."""
 
-    def ask(method, command, *args, stdin=None):
+    def ask(method, command, *args, stdin=None, folder=project.root):
         words = tuple(shlex.split(command))
         (adapter,) = (adapter for adapter in ADAPTERS.values() if adapter.runs(words))
-        launch = Launch(command=words, env={"HOME": str(Path.home())}, cwd=project.root, stdin=stdin)
+        launch = Launch(command=words, env={"HOME": str(Path.home())}, cwd=folder, stdin=stdin)
         ask.agent = adapter("ADDENDUM")
         hear(ask.agent, hook("SessionStart"))
         return getattr(ask.agent, method)(launch, *args)
@@ -114,6 +115,23 @@ def test_the_model_comes_from_settings_unless_the_task_names_one(ask, project, c
 
 
 @pytest.mark.parametrize(
+    ("command", "file", "content", "name"),
+    [
+        ("claude", ".claude/settings.local.json", '{"model": "chosen"}', "chosen"),
+        ("claude", ".claude/settings.json", '{"model": "chosen"}', None),
+        ("env CODEX_HOME=../c codex", ".codex/config.toml", 'model = "chosen"', "chosen"),
+        ("env CODEX_HOME=untrusting codex", ".codex/config.toml", 'model = "chosen"', None),
+        ("opencode", "opencode.json", '{"model": "chosen"}', "chosen"),
+    ],
+)
+def test_from_a_subfolder_the_repositorys_settings_count_as_for_the_client(ask, project, command, file, content, name):
+    project.write(".git/HEAD")
+    project.write(file, content)
+    project.write("c/config.toml", f'projects."{project.root.resolve()}".trust_level = "trusted"')
+    assert ask("model", command, None, folder=project.write("below/notes.txt").parent).name == name
+
+
+@pytest.mark.parametrize(
     ("command", "stdin", "names"),
     [
         ("claude -p 'See @a.png, @b.pdf and @c.txt.'", None, ["a.png", "c.txt"]),
@@ -165,6 +183,15 @@ def test_claudes_appended_prompts_are_joined_and_its_prompt_stays_last(ask, armi
     assert "--append-system-prompt" not in armed.command
     assert armed.command[-2:] == ("--", "go")
     assert ask.agent.answer_hook(hook("SessionStart"), None) is None
+
+
+def test_the_name_of_the_sidecars_folder_is_not_taken_for_syntax(ask, arming):
+    arming = replace(arming, sidecars=arming.folder / "Doe, J (work) [1]")
+    rule = value_of("--allowedTools", ask("arm", "claude -p go", arming))
+    assert rule == f"Read(/{arming.folder}/Doe, J ?work? ?1?/**)"
+    included = value_of("--include-directories", ask("arm", "gemini -p go", arming))
+    assert "," not in included
+    assert Path(included).samefile(arming.sidecars)
 
 
 def test_codex_hooks_follow_the_users_own_and_only_ours_is_trusted(ask, arming):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from prespawn import Round, Started, ToolCall, ToolResult
+from prespawn import ApiError, Dropped, Round, Started, ToolCall, ToolResult
 from tests.builtin.agents.speech import (
     ADAPTERS,
     BROKEN,
@@ -138,7 +138,38 @@ def test_a_call_that_the_user_interrupted_says_so():
     assert result.interrupted
 
 
+class TestClaudesTranscript:
+    def dropping(self, media):
+        row = {"isApiErrorMessage": True, "apiError": "media_removed", "apiErrorParams": {"media": media}}
+        return json.dumps(row, separators=(",", ":")) + "\n"
+
+    @pytest.mark.parametrize(("stream", "modalities"), [([], ["pdf"]), ([claude_calls("a", "ls")], [])])
+    def test_a_new_drop_is_reported_once_unless_the_stream_has_it(self, project, stream, modalities):
+        transcript, agent = project.write("s.jsonl", self.dropping("image")), ADAPTERS["claude"]()
+        hear(agent, hook("SessionStart", transcript_path=str(transcript)), *stream)
+        transcript.write_text(self.dropping("image") + self.dropping("document"))
+        assert [drop.modality for drop in only(Dropped, hear(agent, hook("Stop"), hook("Stop")))] == modalities
+
+    def test_a_sub_agents_drop_comes_before_its_next_call(self, project):
+        agent = ADAPTERS["claude"]()
+        hear(agent, hook("SubagentStart", agent_id="a", transcript_path=str(project.root / "s.jsonl")))
+        project.write("s/subagents/agent-a.jsonl", self.dropping("image"))
+        assert list(map(type, hear(agent, READS["claude"] | {"agent_id": "a"}))) == [Dropped, ToolCall]
+
+
+def test_opencodes_plugin_gives_the_status_that_its_text_output_lacks():
+    error = {"name": "APIError", "data": {"message": "Overloaded", "statusCode": 529}}
+    events = hear(ADAPTERS["opencode"](), hook("session.error", error=error))
+    assert events == [ApiError(message="Overloaded", status=529, type="APIError", fatal=False)]
+
+
 class TestCodex:
+    def test_each_thread_gets_the_addendum_once_even_a_review_which_has_no_start(self):
+        agent, prompt = ADAPTERS["codex"]("Addendum"), "UserPromptSubmit"
+        events = [("SessionStart", "main"), (prompt, "main"), (prompt, "review"), (prompt, "main")]
+        replies = [agent.answer_hook(hook(event, transcript_path=thread), None) for event, thread in events]
+        assert list(map(context_of, replies)) == ["Addendum", None, "Addendum", None]
+
     def test_exit_codes_refused_patches_and_turns_come_from_the_rollout(self, project):
         rollout, agent = project.write("rollout.jsonl", "from before the resume\n"), ADAPTERS["codex"]()
 

@@ -87,6 +87,12 @@ def test_status_body_and_delay_are_passed_on():
     assert error.status == 429
 
 
+def test_a_request_that_is_too_large_is_not_the_overflow_that_opencode_calls_it():
+    data = {"message": "Too big", "responseBody": '{"error": {"type": "request_too_large"}}'}
+    error, _ = read("opencode", {"type": "error", "error": {"name": "ContextOverflowError", "data": data}})
+    assert (error.status, error.type) == (413, None)
+
+
 @pytest.mark.parametrize(
     ("record", "modality"),
     [

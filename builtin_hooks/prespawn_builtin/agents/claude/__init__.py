@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from prespawn import Finished, Limits, Spent, ToolCall, ToolResult
-from prespawn_builtin.agents.claude.errors import Errors
+from prespawn_builtin.agents.claude.errors import Errors, drops_in
 from prespawn_builtin.agents.client import Client
 from prespawn_builtin.agents.fields import Json, amount, prose, table, tables, text
+from prespawn_builtin.agents.following import Follower
 from prespawn_builtin.agents.hooked import actor_of, attached
 from prespawn_builtin.agents.outputs import looks_refused, output_of
 from prespawn_builtin.agents.tools import describe
@@ -37,6 +38,8 @@ class Claude(Client):
         self._marks_batches = False
         self._settled: set[str | None] = set()  # calls of the open batches that have a result
         self._spent = 0.0
+        self._transcripts: dict[str | None, Follower] = {}  # by actor
+        self._streaming = False
 
     def invocation(self, launch: Launch) -> Invocation:
         from prespawn_builtin.agents.claude.invocation import ClaudeInvocation
@@ -49,6 +52,7 @@ class Claude(Client):
 
     def read_event(self, event: str, payload: Json) -> Iterator[Event]:
         actor = actor_of(payload)
+        yield from self._catch_up(event, actor, text(payload.get("transcript_path")))
         # PostToolBatch is older than prompt_id. Without it, the best sign that a turn is over is a result.
         self._marks_batches |= event == "PostToolBatch" or "prompt_id" in payload
         for happened in super().read_event(event, payload):
@@ -64,6 +68,14 @@ class Claude(Client):
             prompt = text(payload.get("prompt"))
             if not prompt.startswith("<task-notification>"):  # a background task's report, which attaches nothing
                 yield from attached(sent_by_claude(prompt, text(payload.get("cwd"))), payload)
+
+    def _catch_up(self, event: str, actor: str | None, path: str) -> Iterator[Event]:
+        """Without stream-json, only the transcript tells of a file that the provider refused."""
+        if event in ("SessionStart", "SubagentStart") and path:
+            own = f"{path.removesuffix('.jsonl')}/subagents/agent-{actor}.jsonl" if actor else path
+            self._transcripts[actor] = Follower(own)
+        elif actor in self._transcripts and not self._streaming:
+            yield from drops_in(self._transcripts[actor])
 
     def answer_hook(self, payload: Json, denial: str | None) -> Json | None:
         if denial is not None:
@@ -102,6 +114,7 @@ class Claude(Client):
         return False
 
     def read_stream(self, record: Json) -> Iterator[Event]:
+        self._streaming = True
         match record.get("type"), record.get("subtype"):
             case "assistant", _:
                 yield from self._errors.read_message(record)

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 from prespawn import ApiError, Dropped, Event, Finished
 from prespawn_builtin.agents.fields import Json, amount, http_status, prose, table, text, texts
+from prespawn_builtin.agents.following import Follower
 
 _REMOVED = "could not be processed and was removed"  # all that versions without `api_error` say
+_ERROR_ROW = b'"isApiErrorMessage":true'  # in a transcript
 
 
 class Errors:
@@ -20,7 +22,7 @@ class Errors:
         said = prose(message.get("content"))
         if not flagged and not said.startswith("API Error"):
             return
-        details = table(record, "api_error_params")
+        details = table(record, "api_error_params") or table(record, "apiErrorParams")
         served = text(details.get("server_message"))
         error = ApiError(
             message=said if served in said else f"{said}\n{served}",
@@ -30,7 +32,7 @@ class Errors:
         )
         if error.fatal:
             self._last = error
-        if record.get("api_error") == "media_removed" or _REMOVED in said:
+        if "media_removed" in (record.get("api_error"), record.get("apiError")) or _REMOVED in said:
             media = text(details.get("media")) or said
             yield Dropped(modality="image" if "image" in media else "pdf", message=error.message)
         else:
@@ -57,6 +59,11 @@ class Errors:
         elif failed and (said or status):
             yield ApiError(message=said, status=status, type=_code(record))
         yield Finished(ok=not failed)
+
+
+def drops_in(transcript: Follower) -> Iterator[Dropped]:
+    for row in transcript.new_rows(_ERROR_ROW):
+        yield from (event for event in Errors().read_message(row) if isinstance(event, Dropped))
 
 
 def _code(record: Json) -> str | None:

@@ -13,7 +13,7 @@ _GUARDING = {"SessionStart": _TELLS, "SubagentStart": _TELLS, "UserPromptSubmit"
 
 # An older Claude Code drops a whole file of hooks for one event that it doesn't know, so the newest has its own plugin.
 _PLUGINS = {
-    "prespawn": _GUARDING | {"PostToolUse": _TELLS, "PostToolUseFailure": _TELLS},
+    "prespawn": _GUARDING | dict.fromkeys(("PostToolUse", "PostToolUseFailure", "Stop", "SubagentStop"), _TELLS),
     "prespawn-rounds": {"PostToolBatch": _TELLS},
 }
 

@@ -1,6 +1,7 @@
 """A command that starts Claude Code."""
 
 import glob
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +10,7 @@ from prespawn import Arming, Candidate, Launch
 from prespawn_builtin.agents.arguments import Grammar
 from prespawn_builtin.agents.claude.hooks import write_plugins
 from prespawn_builtin.agents.fields import Json, prose, table, text
-from prespawn_builtin.agents.invocation import Invocation, is_on, newest
+from prespawn_builtin.agents.invocation import Invocation, from_git_root, is_on, newest
 from prespawn_builtin.agents.mentions import sent_by_claude
 from prespawn_builtin.agents.settings import merged, parse_leniently, read_settings, read_text, write_files
 
@@ -43,16 +44,17 @@ class ClaudeInvocation(Invocation):
 
     @cached_property
     def _settings(self) -> Json:
-        files = {
-            "user": self._config_folder / "settings.json",
-            "project": self.launch.cwd / ".claude/settings.json",
-            "local": self.launch.cwd / ".claude/settings.local.json",
-        }
+        cwd = self.launch.cwd
+        files = [
+            ("user", self._config_folder / "settings.json"),
+            ("project", cwd / ".claude/settings.json"),
+            *(("local", folder / ".claude/settings.local.json") for folder in (cwd, from_git_root(cwd)[0])),
+        ]
         sources = "" if self.arguments.has("--restricted") else self.arguments.value("--setting-sources")
         given = self.arguments.value("--settings") or ""
         return merged(
-            *(read_settings(path) for source, path in files.items() if sources is None or source in sources),
-            parse_leniently(given) if given.lstrip().startswith("{") else read_settings(self.launch.cwd / given),
+            *(read_settings(path) for source, path in files if sources is None or source in sources),
+            parse_leniently(given) if given.lstrip().startswith("{") else read_settings(cwd / given),
             *map(read_settings, _MANAGED_SETTINGS),
         )
 
@@ -110,7 +112,7 @@ class ClaudeInvocation(Invocation):
     def armed(self, arming: Arming, addendum: str) -> Launch:
         words = [word for plugin in write_plugins(arming.folder, arming.gate) for word in ("--plugin-dir", str(plugin))]
         # A rule grants reading alone, and unlike --add-dir it does not make an interactive session ask for trust.
-        words += ["--allowedTools", f"Read(/{arming.sidecars}/**)"]
+        words += ["--allowedTools", _rule_to_read(arming.sidecars)]
         if self.arguments.has("--restricted"):  # which confines the file tools, whatever the rules
             words += ["--add-dir", str(arming.sidecars)]
         if not addendum or not self.takes_addendum():
@@ -128,3 +130,9 @@ class ClaudeInvocation(Invocation):
             return None
         options = self.arguments.options_without(*_SESSION_OPTIONS, "--input-format", "--replay-user-messages")
         return self.going_on([*options, "--resume", session_id, "--", prompt])
+
+
+def _rule_to_read(folder: Path) -> str:
+    """A rule holds a pattern, and a parenthesis would end it, so `?` stands for each character with a meaning."""
+    pattern = re.sub(r"[][()\\*]", "?", str(folder))
+    return f"Read(/{pattern}/**)"

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from prespawn_builtin.agents.transcripts import Repaired
 
 _TOOL_ITEMS = ("command_execution", "file_change", "mcp_tool_call")
+_OPENINGS = ("SessionStart", "SubagentStart", "UserPromptSubmit")  # a review is a thread that begins with its prompt
 
 
 class Codex(Client):
@@ -40,6 +41,7 @@ class Codex(Client):
     def __init__(self, addendum: str = "") -> None:
         super().__init__(addendum)
         self._rollouts: dict[str | None, Rollout] = {}  # by actor
+        self._told: set[str] = set()  # the threads that have been given the addendum, by their rollouts
         self._streaming = False
 
     def invocation(self, launch: Launch) -> Invocation:
@@ -50,7 +52,8 @@ class Codex(Client):
     def read_event(self, event: str, payload: Json) -> Iterator[Event]:
         actor, path = actor_of(payload), text(payload.get("transcript_path"))
         yield from self._catch_up(actor)
-        if event in ("SessionStart", "SubagentStart") and path:
+        followed = self._rollouts[actor].path if actor in self._rollouts else ""
+        if event in _OPENINGS and path not in ("", followed):
             from prespawn_builtin.agents.codex.rollout import Rollout
 
             self._rollouts[actor] = Rollout(path)
@@ -67,6 +70,16 @@ class Codex(Client):
             self.close_call(text(payload.get("tool_use_id")))
             self._end_turn_without_rollout(actor_of(payload))
         return super().answer_hook(payload, denial)
+
+    def addendum_for(self, payload: Json) -> str:
+        event, thread = self.event_name(payload), text(payload.get("transcript_path"))
+        if event not in _OPENINGS:
+            return ""
+        is_new = thread not in self._told
+        self._told.add(thread)
+        if event == "UserPromptSubmit" and is_new and not actor_of(payload):
+            payload = {**payload, "hook_event_name": "SessionStart"}
+        return super().addendum_for(payload)
 
     def _follows_rollout(self, actor: str | None) -> bool:
         return actor in self._rollouts and self._rollouts[actor].has_calls

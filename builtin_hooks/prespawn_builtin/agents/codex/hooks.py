@@ -11,6 +11,7 @@ from prespawn_builtin.agents.settings import HOOK_SECONDS, hook_groups
 
 _OPTIONS: Json = {"timeout": HOOK_SECONDS}
 _GUARDING = dict.fromkeys(("SessionStart", "SubagentStart", "PreToolUse"), _OPTIONS)
+_WATCHING = dict.fromkeys(("UserPromptSubmit", "PostToolUse"), _OPTIONS)
 
 PROJECT_SETTINGS = ProjectSettings(
     agent="codex",
@@ -24,7 +25,7 @@ PROJECT_SETTINGS = ProjectSettings(
 def trusted_hooks(gate: Sequence[str], own: Json) -> Json:
     """The `hooks` setting for the command line: the user's `own` from there, then ours, with trust for ours alone."""
     hooks = {**own, "state": dict(table(own, "state"))}
-    for event, (group,) in hook_groups(gate, _GUARDING | {"PostToolUse": _OPTIONS}).items():
+    for event, (group,) in hook_groups(gate, _GUARDING | _WATCHING).items():
         hooks[event] = [*tables(own.get(event)), group]
         label = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", event).lower()
         place = f"/<session-flags>/config.toml:{label}:{len(hooks[event]) - 1}:0"

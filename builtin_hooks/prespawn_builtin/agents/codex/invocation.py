@@ -11,7 +11,7 @@ from prespawn import Arming, Candidate, Launch
 from prespawn_builtin.agents.arguments import Grammar
 from prespawn_builtin.agents.codex.hooks import trusted_hooks
 from prespawn_builtin.agents.fields import Json, table, text
-from prespawn_builtin.agents.invocation import Invocation, newest
+from prespawn_builtin.agents.invocation import Invocation, from_git_root, newest
 from prespawn_builtin.agents.settings import merged, read_text
 
 _HEADLESS = ("exec", "e", "review")
@@ -39,13 +39,14 @@ class CodexInvocation(Invocation):
     def _config(self) -> Json:
         user = {} if self.arguments.has("--ignore-user-config") else _read_toml(self._codex_home / "config.toml")
         profile = self.arguments.value("--profile") or text(user.get("profile"))
-        project = (self.launch.cwd / (self.arguments.value("--cd") or "")).resolve()
-        trusted = table(user, "projects", str(project)).get("trust_level") == "trusted"
+        folders = from_git_root((self.launch.cwd / (self.arguments.value("--cd") or "")).resolve())
+        trust = {folder: table(user, "projects", str(folder)).get("trust_level") for folder in folders}
+        trusted = [folder for folder in folders if (trust[folder] or trust[folders[0]]) == "trusted"]
         return merged(
             user,
             table(user, "profiles", profile),  # where older versions keep a profile
             _read_toml(self._codex_home / f"{profile}.config.toml"),
-            _read_toml(project / ".codex/config.toml") if trusted else {},
+            *(_read_toml(folder / ".codex/config.toml") for folder in trusted),
             self._overrides,
         )
 

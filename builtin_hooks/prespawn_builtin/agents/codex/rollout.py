@@ -1,13 +1,11 @@
 """Following the transcript that Codex writes, for what its hooks leave out."""
 
-import os
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import msgspec
-
 from prespawn_builtin.agents.fields import Json, prose, table, text
+from prespawn_builtin.agents.following import Follower
 from prespawn_builtin.agents.outputs import looks_refused
 
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d+)$", re.MULTILINE)
@@ -20,15 +18,14 @@ class Ending(NamedTuple):
     ends_turn: bool  # outputs are written once all the calls of their turn have returned
 
 
-class Rollout:
+class Rollout(Follower):
     def __init__(self, path: str) -> None:
-        self._path = path
-        self._offset = os.path.getsize(path) if os.path.isfile(path) else 0  # a resumed session's past is no news
+        super().__init__(path)
         self.has_calls = False  # until it does, the file may be missing or in a format that we don't know
 
     def read_on(self) -> Iterator[Ending]:
         """How calls have ended since the last time."""
-        for row in self._new_rows():
+        for row in self.new_rows():
             payload = table(row, "payload")
             kind, item = text(payload.get("type")), table(payload, "item")
             if kind in ("function_call", "custom_tool_call"):
@@ -39,20 +36,6 @@ class Rollout:
                 output = prose([item.get(key) for key in ("aggregated_output", "stderr")])
                 output = output or text(table(item, "error").get("message"))
                 yield Ending(text(item.get("id")), output, item["status"] == "failed", ends_turn=False)
-
-    def _new_rows(self) -> Iterator[object]:
-        if not os.path.isfile(self._path):
-            return
-        with open(self._path, "rb") as file:
-            file.seek(self._offset)
-            for line in file:
-                if not line.endswith(b"\n"):
-                    return
-                self._offset += len(line)
-                try:
-                    yield msgspec.json.decode(line)
-                except (ValueError, RecursionError):
-                    continue
 
 
 def _ending_of_output(payload: Json) -> Ending:

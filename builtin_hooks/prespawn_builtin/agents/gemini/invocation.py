@@ -77,7 +77,11 @@ class GeminiInvocation(Invocation):
         return MirroredHome(self._gemini_home, arming.folder / "gemini-home", arming.sidecars)
 
     def armed(self, arming: Arming, addendum: str) -> Launch:
-        words = ["--include-directories", str(arming.sidecars)]
+        sidecars = arming.sidecars
+        if "," in str(sidecars):  # at which the option's value is split
+            sidecars = arming.folder / "sidecars-link"
+            sidecars.symlink_to(arming.sidecars)
+        words = ["--include-directories", str(sidecars)]
         if self._sandboxed():  # the mirror's links would dangle in there, and the user would be logged out
             instructions = write_files(arming.folder / "instructions", {"GEMINI.md": addendum})
             return self.with_arguments(self.arguments.adding([*words, "--include-directories", str(instructions)]))

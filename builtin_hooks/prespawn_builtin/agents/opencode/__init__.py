@@ -41,6 +41,8 @@ class OpenCode(Client):
         yield from super().read_event(event, payload)
         if event in ("tool.execute.after", "tool.execute.error"):
             yield _result(self.hook_call({**payload, "tool_input": table(payload, "tool_input")}), output)
+        elif event == "session.error":  # text output leaves out the status; the exit code says whether it was the end
+            yield _error(table(payload, "error"), fatal=False)
         elif event == "chat.message":
             yield from attached(tuple(filter(None, map(local_path, texts(payload.get("files"))))), payload)
 
@@ -65,7 +67,7 @@ class OpenCode(Client):
                 if part.get("reason") == "stop":
                     yield Finished(ok=True)
             case "error":
-                yield _error(table(record, "error"))
+                yield _error(table(record, "error"), fatal=True)
                 yield Finished(ok=False)
 
 
@@ -80,13 +82,15 @@ def _result(call: ToolCall, state: Json) -> ToolResult:
     )
 
 
-def _error(error: Json) -> ApiError:
+def _error(error: Json, *, fatal: bool) -> ApiError:
     data = table(error, "data")
     message = text(data.get("message")) or text(error.get("message")) or text(error.get("name"))
     body = text(data.get("responseBody"))
+    too_large = '"request_too_large"' in body  # OpenCode calls that an overflow of the context, and drops its status
     return ApiError(
         message=message if body in message else f"{message}\n{body}",
-        status=http_status(data.get("statusCode")),
-        type=text(error.get("name")) or None,
+        status=413 if too_large else http_status(data.get("statusCode")),
+        type=None if too_large else text(error.get("name")) or None,
         retry_after=amount(table(data, "responseHeaders").get("retry-after")),
+        fatal=fatal,
     )

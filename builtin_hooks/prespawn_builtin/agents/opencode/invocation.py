@@ -8,7 +8,7 @@ from pathlib import Path
 from prespawn import Arming, Candidate, Launch, UsageError
 from prespawn_builtin.agents.arguments import Grammar
 from prespawn_builtin.agents.fields import Json, table, text
-from prespawn_builtin.agents.invocation import Invocation, is_on
+from prespawn_builtin.agents.invocation import Invocation, from_git_root, is_on
 from prespawn_builtin.agents.settings import HOOK_SECONDS, merged, parse_leniently, read_settings, write_files
 
 _INLINE_CONFIG = "OPENCODE_CONFIG_CONTENT"
@@ -36,10 +36,11 @@ class OpenCodeInvocation(Invocation):
     def _config(self) -> Json:
         user = self.folder("XDG_CONFIG_HOME", self.home / ".config") / "opencode"
         names = ("opencode.json", "opencode.jsonc")
+        folders = from_git_root(self._project.resolve())
         files = [
             *(user / name for name in names),
             self.launch.cwd / self.env.get("OPENCODE_CONFIG", ""),
-            *(folder / name for folder in (self._project, self._project / ".opencode") for name in names),
+            *(folder / below / name for below in ("", ".opencode") for folder in folders for name in names),
         ]
         return merged(*map(read_settings, files), parse_leniently(self.env.get(_INLINE_CONFIG, "")))
 

@@ -1,5 +1,5 @@
 // Loaded by OpenCode for one run. It hands the events that prespawn needs to the gate, and acts on the replies.
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 
 const { gate, sidecars, seconds } = JSON.parse(readFileSync(new URL("plugin.json", import.meta.url), "utf8"));
@@ -74,6 +74,11 @@ export const Prespawn = async ({ directory }) => {
     // A tool that throws gets no "after".
     event: async ({ event: { type, properties } }) => {
       if (type === "session.created" && properties.info.parentID) subAgents.add(properties.info.id);
+      if (type === "session.error" && !subAgents.has(properties.sessionID)) {
+        // OpenCode is about to exit, and would not wait for a promise.
+        const input = JSON.stringify({ hook_event_name: type, error: properties.error });
+        spawnSync(gate[0], gate.slice(1), { input, timeout: seconds * 1000 });
+      }
       const part = type === "message.part.updated" ? properties.part : undefined;
       if (part?.type !== "tool" || part.state.status !== "error" || denied.delete(part.callID)) return;
       const input = { tool: part.tool, callID: part.callID, args: part.state.input };

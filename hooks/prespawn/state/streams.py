@@ -1,7 +1,7 @@
 """Keeping an agent's raw output: private, and bounded in each file and in all."""
 
 import os
-import sys
+import tempfile
 import time
 from collections import deque
 from contextlib import suppress
@@ -48,12 +48,14 @@ class KeptStream:
 
     def readable(self) -> Path:
         """Where the whole copy is until `close`: in memory, if the disk filled and the system allows that."""
-        if not self.fault or sys.platform != "linux":
-            return self.path
-        self._spare = os.memfd_create("stream")
-        with open(self._spare, "wb", closefd=False) as spare:
-            spare.writelines([self.path.read_bytes(), *self._unwritten])
-        return Path(f"/proc/self/fd/{self._spare}")
+        if self.fault:
+            # Not os.memfd_create, which conda's builds of Python lack.
+            with suppress(OSError), tempfile.TemporaryFile(dir="/dev/shm") as spare:
+                spare.writelines([self.path.read_bytes(), *self._unwritten])
+                spare.flush()
+                self._spare = os.dup(spare.fileno())
+                return Path(f"/proc/self/fd/{self._spare}")
+        return self.path
 
     def close(self) -> None:
         os.close(self._descriptor)

@@ -149,8 +149,11 @@ def test_an_interactive_agent_keeps_the_terminal_and_its_ctrl_c(project):
     project.write(
         "chat.py",
         "import os, signal\n"
-        "signal.signal(signal.SIGINT, lambda *_: os.write(1, b'cancelled'))\n"
+        # Not a handler: one that is due just before `input` blocks does not run until a line comes.
+        "signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])\n"
         "print('tty', all(map(os.isatty, (0, 1, 2))), os.tcgetpgrp(0) == os.getpgrp(), flush=True)\n"
+        "signal.sigwait([signal.SIGINT])\n"
+        "print('cancelled', flush=True)\n"
         "print('got', input())",
     )
     ours, theirs = pty.openpty()

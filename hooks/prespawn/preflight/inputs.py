@@ -40,8 +40,9 @@ def gather_inputs(session: Session, promised: Sequence[Task] = ()) -> Inputs:
 
     def is_promised(path: str) -> bool:
         """Either side may be the glob or the folder."""
-        wanted = _matcher(session.task, [session.task.display(path)]) if outputs else None
-        return any(matches(path) for matches in expected) or bool(wanted and any(map(wanted, outputs)))
+        if any(matches(path) for matches in expected):
+            return True
+        return bool(outputs) and any(map(_matcher(session.task, [session.task.display(path)]), outputs))
 
     present: dict[str, Origin] = {}
     unresolved: list[InputFile] = []

@@ -13,8 +13,8 @@ _DIRECTNESS = (*get_args(Source), None)
 def first_hand(candidate: Candidate, lessons: Iterable[tuple[Candidate, str]]) -> Iterator[Model]:
     """What the task says itself, and what a failure has taught."""
     yield Model(source="task", input=candidate.input, provider=candidate.provider, detail="the task's own `input`")
+    candidate = candidate.without_secrets()  # as the ledger keeps it
     for place, evidence in lessons:
-        candidate = candidate.without_secrets()  # as the ledger keeps it
         # With no agent's command in sight, nobody knows where requests will go; then any such lesson holds.
         same_route = None in (place.base_url, candidate.base_url) or place.base_url == candidate.base_url
         if _address(place) == _address(candidate) and same_route:

@@ -70,10 +70,8 @@ def _accept(server: socket.socket, answer: Answer, closing: threading.Event) -> 
             threading.Thread(target=_serve, args=(server.accept()[0], answer), daemon=True).start()
         except TimeoutError:
             continue
-        except (
-            OSError,
-            RuntimeError,
-        ):  # out of descriptors or threads, for now; a gate that gave up would hang the agent
+        except (OSError, RuntimeError):
+            # Out of descriptors or threads, for now. A gate that gave up would hang the agent.
             closing.wait(0.05)
 
 

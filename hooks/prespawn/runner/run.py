@@ -160,6 +160,7 @@ def _record(session: Session, choice: Choice, made: Sequence[Attempt], status: S
     except UsageError:  # recording the attempt has failed too, and said so
         earlier = []
     record = record_of(choice.report, [*earlier, *made], status)
+    if made:
+        return record
     # With no attempt of its own, an earlier run's "retry" would pass for this one's.
-    alone = replace(record_of(choice.report, (), status), attempts=record.attempts, cost_usd=record.cost_usd)
-    return record if made else alone
+    return replace(record_of(choice.report, (), status), attempts=record.attempts, cost_usd=record.cost_usd)

@@ -1,11 +1,13 @@
 """The private folder of one attempt, and the socket in it on which the gate listens."""
 
 import os
+import select
 import shlex
 import socket
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -47,36 +49,37 @@ def write_gate_script(folder: Path) -> Path:
 
 @contextmanager
 def listening(folder: Path, answer: Answer) -> Iterator[None]:
-    with socket.socket(socket.AF_UNIX) as server:
+    ours, bell = socket.socketpair()  # shutting the server down would not end a wait on it, on Linux or on macOS
+    with ours, bell, socket.socket(socket.AF_UNIX) as server:
         server.bind(str(folder / "socket"))
         (folder / "socket").chmod(0o600)
         server.listen(socket.SOMAXCONN)
-        server.settimeout(0.5)  # where shutting down does not wake `accept`
-        closing = threading.Event()
-        thread = threading.Thread(target=_accept, args=(server, answer, closing), daemon=True)
+        server.setblocking(False)
+        thread = threading.Thread(target=_accept, args=(server, answer, bell), daemon=True)
         thread.start()
         try:
             yield
         finally:
-            closing.set()
-            with suppress(OSError):
-                server.shutdown(socket.SHUT_RDWR)
+            ours.send(b"\0")
             thread.join()
 
 
-def _accept(server: socket.socket, answer: Answer, closing: threading.Event) -> None:
-    while not closing.is_set():
+def _accept(server: socket.socket, answer: Answer, bell: socket.socket) -> None:
+    """Serve until the bell rings."""
+    poll = select.poll()
+    for each in (server, bell):
+        poll.register(each, select.POLLIN)
+    while bell.fileno() not in dict(poll.poll()):
         try:
             threading.Thread(target=_serve, args=(server.accept()[0], answer), daemon=True).start()
-        except TimeoutError:
-            continue
         except (OSError, RuntimeError):
             # Out of descriptors or threads, for now. A gate that gave up would hang the agent.
-            closing.wait(0.05)
+            time.sleep(0.05)
 
 
 def _serve(connection: socket.socket, answer: Answer) -> None:
     """The reply's first byte is the relay's exit code."""
+    connection.setblocking(True)  # on macOS it takes after the server
     with suppress(OSError), connection, connection.makefile("rb") as request:
         dialect = request.readline(256).decode(errors="replace").strip()
         event = request.read(MAX_EVENT_BYTES + 1)

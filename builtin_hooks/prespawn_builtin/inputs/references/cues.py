@@ -1,9 +1,11 @@
 """The phrases which say that a named file is not there to be read.
 
 Each is a regular expression for text in lower case. NAME stands for the file, and OBJECT for what a verb acts on.
+What comes before the first of the two is the phrase's opening, and must be a whole expression.
 """
 
 import re
+from functools import cache
 
 MARK = "\0"  # takes the file's place in the sentence that is searched
 
@@ -22,17 +24,38 @@ _NAME = rf"""(?x:
 )"""
 # Where a word begins that is neither negated nor a noun.
 _VERB = r"(?<!not )(?<!n't )(?<!never )(?<!the )(?<!re-)"
+_WORD_START = r"\b(?=\w)"
 _RESULT = r"(?:it|them|your \w+|the (?:answer|result|output|chart|plot)s?)"
 
 
-def _any_of(words: tuple[str, ...], anywhere: tuple[str, ...]) -> re.Pattern[str]:
-    """`words` are tried only where one begins, which is several times as fast."""
-    pattern = "|".join([rf"\b(?=\w)(?:{'|'.join(words)})", *anywhere])
-    return re.compile(pattern.replace("OBJECT", _OBJECT).replace("NAME", _NAME))
+class Cues:
+    """Compiling them all would take a fifth of a whole `check`, so each waits until its opening has been seen."""
+
+    def __init__(self, words: tuple[str, ...], anywhere: tuple[str, ...]) -> None:
+        """`words` are tried only where one begins, which is several times as fast."""
+        self._cues = [(_opening(cue), cue) for cue in (*(_WORD_START + word for word in words), *anywhere)]
+        openings = [f"{_WORD_START}(?:{'|'.join(map(_opening, words))})", *map(_opening, anywhere)]
+        self._any_opening = f"(?={'|'.join(openings)})"
+
+    def are_in(self, sentence: str) -> bool:
+        return any(
+            _compiled(opening).match(sentence, place.start()) and _compiled(cue).match(sentence, place.start())
+            for place in _compiled(self._any_opening).finditer(sentence)
+            for opening, cue in self._cues
+        )
+
+
+def _opening(cue: str) -> str:
+    return cue.partition("OBJECT")[0].partition("NAME")[0]
+
+
+@cache
+def _compiled(cue: str) -> re.Pattern[str]:
+    return re.compile(cue.replace("OBJECT", _OBJECT).replace("NAME", _NAME))
 
 
 # The task makes the file, so whatever has its name now does not matter.
-TO_BE_MADE = _any_of(
+TO_BE_MADE = Cues(
     words=(
         rf"(?<!\bto )(?<!\bthat ){_VERB}(?:create|generate|overwrite|produce)NAME",
         r"(?:task|goal|job) is to (?:create|generate|produce|write)NAME",
@@ -57,14 +80,15 @@ TO_BE_MADE = _any_of(
 )
 
 # Probably no input, but the words may mislead, or the agent may look at the old file first.
-PROBABLY_UNREAD = _any_of(
+PROBABLY_UNREAD = Cues(
     words=(
         r"(?:write|output|convert|merge|combine|compile|copy|plot|print|download)\bOBJECT\s(?:to|into)NAME",
         r"(?:move|turn)\b(?! (?:on |back |next |now )?to\b)OBJECT\s(?:to|into)NAME",
         r"(?:summari[sz]e|translate|extract|split)\bOBJECT\sintoNAME",
         r"(?:convert|translate)\bOBJECT\s(?:to|into) \w+,? asNAME",
         r"(?:save|export)\bOBJECT\sas (?:an? )?\w+ \(NAME",
-        rf"(?:(?:write|put) {_RESULT}|(?:save|store)(?=\s)OBJECT) inNAME(?! (?:to|into|as)\b)",
+        rf"(?:write|put) {_RESULT} inNAME(?! (?:to|into|as)\b)",
+        r"(?:save|store)(?=\s)OBJECT inNAME(?! (?:to|into|as)\b)",
         r"(?:results?|output) (?:goes|go|should go) (?:to|into|in)NAME",
         rf"{_VERB}(?:creates?|(?:re-?)?generates?|build(?!:)|produces?|writes?|overwrite)NAME",
         r"(?:(?:must|should) output|add an? new)NAME",

@@ -51,9 +51,9 @@ def intent_of(mention: Mention, start: int, previous: tuple[int, Intent]) -> Int
 @lru_cache(maxsize=1024)  # a long list of files says the same of each
 def _by_cue(before: str, after: str) -> Intent:
     sentence = MARK.join(part.lower().replace(MARK, " ") for part in (before, after))
-    if TO_BE_MADE.search(sentence):
+    if TO_BE_MADE.are_in(sentence):
         return "output"
-    return "unsure" if PROBABLY_UNREAD.search(sentence) else "input"
+    return "unsure" if PROBABLY_UNREAD.are_in(sentence) else "input"
 
 
 def is_about_patterns(mention: Mention) -> bool:

@@ -17,6 +17,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from streams import STREAMS, write_stream
+
 FILES = Path(__file__).parents[2] / "fixtures" / "files"
 PRESPAWN = str(Path(sys.executable).with_name("prespawn"))
 BARE_PYTHON = [sys.executable, "-c", "pass"]
@@ -29,6 +31,12 @@ PEAK = """
 import os, sys
 pid = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ)
 print(os.wait4(pid, 0)[2].ru_maxrss, file=sys.stderr)
+"""
+DECODE = """
+import sys, msgspec
+decode = msgspec.json.Decoder().decode
+for line in open(sys.argv[1], "rb", 2**18):
+    line.startswith(b"{") and decode(line)
 """
 
 
@@ -143,41 +151,17 @@ def against(work, ours, peer, theirs):
     return work, f"{ours * 1000:.0f} ms", f"{peer}, {theirs * 1000:.0f} ms", f"{ours / theirs:.1f}x the time"
 
 
-def claude_line(kind, block):
-    return json.dumps({"type": kind, "message": {"id": "msg", "content": [block]}, "session_id": "s"}) + "\n"
-
-
-def tool_round(number, size):
-    call = {"type": "tool_use", "id": f"t{number}", "name": "Read", "input": {"file_path": f"src/{number}.py"}}
-    result = {"type": "tool_result", "tool_use_id": f"t{number}", "content": "x = 1\n" * (size // 7)}
-    return claude_line("assistant", call) + claude_line("user", result)
-
-
-STREAMS = {
-    "plain text": lambda _: "compiling one more module of the project, all well so far\n",
-    "short prose events": lambda _: claude_line("assistant", {"type": "text", "text": "Thinking about it. " * 4}),
-    "tool calls with 32 KB results": lambda number: tool_round(number, 32_000),
-    "tool calls with 4 KB results": lambda number: tool_round(number, 4000),
-    "tool calls with 100-byte results": lambda number: tool_round(number, 100),
-}
-
-
-def write_stream(line, megabytes):
-    block = "".join(map(line, range(1000)))
-    with open("stream", "w") as file:
-        file.write('{"type":"system","subtype":"init","session_id":"s"}\n' if block.startswith("{") else "")
-        file.writelines(block for _ in range(megabytes * 10**6 // len(block) + 1))
-
-
 def passthrough(_):
     words = ("run", "--id", "stream", "--", "cat", "stream")
-    for name, line in STREAMS.items():
-        write_stream(line, 200)
-        (took,) = side_by_side(3, lambda: seconds([PRESPAWN, *words]))
+    for name, make in STREAMS.items():
+        write_stream("stream", make, 200)
+        took, floor = side_by_side(
+            3, lambda: seconds([PRESPAWN, *words]), lambda: seconds([sys.executable, "-c", DECODE, "stream"])
+        )
         yield (
             f"200 MB through `run`: {name}",
             f"{took:.2f} s",
-            "",
+            f"decoding each line and no more, {floor:.2f} s",
             f"{200 / took:.0f} MB/s, {peak_megabytes(*words):.0f} MB resident",
         )
 
@@ -185,7 +169,7 @@ def passthrough(_):
 def memory(_):
     import pikepdf
 
-    write_stream(STREAMS["tool calls with 4 KB results"], 1000)
+    write_stream("stream", STREAMS["reads with 4 KB results"], 1000)
     words = ("classify", "--raw-stream", "stream", "--exit-code", "1")
     yield (
         "`classify` of a 1 GB stream",

@@ -104,9 +104,11 @@ def _command(arguments: Json) -> str:
 
 
 def _paths(kind: Kind, arguments: Json) -> tuple[str, ...]:
-    keys = _KEYS_BY_KIND[kind]
-    named = (name for key, value in arguments.items() if key.replace("_", "").lower() in keys for name in texts(value))
-    return tuple(filter(None, map(local_path, named)))
+    paths: list[str | None] = []
+    for key, value in arguments.items():
+        if key.replace("_", "").lower() in _KEYS_BY_KIND[kind]:
+            paths += map(local_path, texts(value))
+    return tuple(filter(None, paths))
 
 
 def local_path(name: str) -> str | None:

@@ -5,6 +5,7 @@ The guess errs towards "change", which only makes the loop guard more patient.
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Literal
 
 Effect = Literal["look", "wait", "change"]
@@ -43,7 +44,7 @@ _LOOKS = re.compile(
 
 def command_of(tool: str, arguments: object) -> str | None:
     """The shell command that a call runs, if it runs one."""
-    if not _SHELL_TOOL.search(tool):
+    if not _is_shell(tool):
         return None
     if isinstance(arguments, Mapping):
         arguments = arguments.get("command", arguments.get("cmd"))
@@ -61,9 +62,19 @@ def effects_of(tool: str, arguments: object) -> set[Effect]:
             return {"look"}
         if tool == "write_stdin" and not arguments.get("chars"):  # how Codex polls a running command
             return {"wait"}
+    return {_effect_by_name(tool)}
+
+
+@lru_cache(maxsize=256)
+def _is_shell(tool: str) -> bool:
+    return _SHELL_TOOL.search(tool) is not None
+
+
+@lru_cache(maxsize=256)
+def _effect_by_name(tool: str) -> Effect:
     own_name = tool.rpartition("__")[2]  # mcp__SERVER__TOOL
     words = {word.lower() for word in _WORD.findall(own_name)}
-    return {next((effect for effect, known in _TOOL_WORDS if words.intersection(known.split())), "change")}
+    return next((effect for effect, known in _TOOL_WORDS if words.intersection(known.split())), "change")
 
 
 def changes_first(command: str) -> bool:

@@ -10,7 +10,8 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-_CHUNK = 1024**2  # no pipe holds more, so one read empties it
+# What a pipe is made to hold, so that one read empties it. Asking for more than comes costs fresh pages on every read.
+_CHUNK = 256 * 1024
 _TICK = 0.05
 _LINGER_SECONDS = 1  # for the last words of children that share the command's output
 
@@ -40,7 +41,7 @@ class Pump:
         self._source, self.inlet = os.pipe()
         if sys.platform == "linux":
             with suppress(OSError):
-                fcntl.fcntl(self.inlet, fcntl.F_SETPIPE_SZ, _CHUNK // 4)
+                fcntl.fcntl(self.inlet, fcntl.F_SETPIPE_SZ, _CHUNK)
         self._target, self._observe = target, observe
         self._until = math.inf
         self._abandoned = False

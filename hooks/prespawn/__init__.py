@@ -40,7 +40,7 @@ if TYPE_CHECKING:
         Verification,
     )
     from prespawn.core.task import Task
-    from prespawn.core.text import printable, shell_word
+    from prespawn.core.text import printable, shell_word, without_secrets
     from prespawn.plugins.agent import Agent, Arming, Launch
     from prespawn.plugins.command import Command
     from prespawn.plugins.context import Context
@@ -63,7 +63,7 @@ _EXPORTS = {
     "core.model": "Candidate Limits Model",
     "core.records": "Attempt Classification Denial PassedOver Record Report ScanReport Verification",
     "core.task": "Task",
-    "core.text": "printable shell_word",
+    "core.text": "printable shell_word without_secrets",
     "plugins.agent": "Agent Arming Launch",
     "plugins.command": "Command",
     "plugins.context": "Context",
@@ -128,6 +128,7 @@ __all__ = [
     "scan",
     "shell_word",
     "strip_media",
+    "without_secrets",
     "write_atomically",
 ]
 

@@ -135,8 +135,9 @@ def test_a_blocked_run_does_not_repeat_the_advice_of_an_earlier_one(project):
     assert (record["status"], record["next_action"], len(record["attempts"])) == ("blocked_on_input", None, 1)
 
 
-def test_a_lesson_keeps_no_password_and_still_applies(project):
-    env = {"ANTHROPIC_BASE_URL": "http://me:hunter2@localhost:1/?key=hunter2"}
+@pytest.mark.parametrize("password", ["hunter2", "hunter2/x", "hunter2?x"])
+def test_a_lesson_keeps_no_password_and_still_applies(project, password):
+    env = {"ANTHROPIC_BASE_URL": f"http://me:{password}@localhost:1/?key=hunter2"}
     project.add("good.png")
     project.write("agent", "#!/bin/sh\necho 'API Error: 400 it is not a multimodal model'; exit 1", executable=True)
     project.task(description="Read good.png", model={"name": "mystery", "env": env})

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from prespawn import Candidate, Context, Limits, Model, printable
-from prespawn_builtin.models.addresses import without_secrets
+from prespawn import Candidate, Context, Limits, Model, printable, without_secrets
 from prespawn_builtin.models.allowance import size
 from prespawn_builtin.models.catalog import catalog_path
 

@@ -3,8 +3,7 @@
 import os
 from difflib import get_close_matches
 
-from prespawn import Candidate, Model, printable
-from prespawn_builtin.models.addresses import without_secrets
+from prespawn import Candidate, Model, printable, without_secrets
 from prespawn_builtin.models.families import family_of
 from prespawn_builtin.models.fetch import FetchError, Silence
 from prespawn_builtin.models.listings import Entry, Listing, complete_entry, list_models

@@ -10,9 +10,8 @@ from urllib.parse import urljoin
 
 import msgspec
 
-from prespawn import UsageError
+from prespawn import UsageError, without_secrets
 from prespawn_builtin.models import catalog
-from prespawn_builtin.models.addresses import without_secrets
 from prespawn_builtin.models.fetch import FetchError, fetch
 
 _SECONDS = 60

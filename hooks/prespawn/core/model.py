@@ -1,10 +1,11 @@
 """Models: those that a task asks for, and what is known of them."""
 
-import re
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
+
+from prespawn.core.text import without_secrets
 
 # From the most direct to the least.
 Source = Literal["task", "learned", "endpoint", "catalog", "family"]
@@ -41,7 +42,7 @@ class Candidate(Struct, frozen=True, kw_only=True):
 
     def without_secrets(self) -> "Candidate":
         """Fit to be kept: with no environment, and no password or query in an address."""
-        endpoint, base_url = (url and re.sub(r"(?<=//)[^/]*@|\?.*", "", url) for url in (self.endpoint, self.base_url))
+        endpoint, base_url = (url and without_secrets(url) for url in (self.endpoint, self.base_url))
         return replace(self, env={}, endpoint=endpoint, base_url=base_url)
 
 

@@ -42,6 +42,17 @@ def shell_word(path: str) -> str:
     return "$'" + "".join(chr(b) if 32 <= b < 127 and b not in b"'\\" else f"\\x{b:02x}" for b in data) + "'"
 
 
+def without_secrets(url: str) -> str:
+    """`url` less its user, password and query. People do not escape passwords, so it need not be a valid URL."""
+    scheme, rest = re.findall(r"(?s)\A([\w+.-]*://)?(.*)", url)[0]
+    rest = re.sub(r"^[^/?:@\[]*:(?!\d+[/?])[^@]*@", "@", rest).partition("?")[0]  # the password may hold a "?"
+    authority = rest.partition("/")[0]
+    # What looks like a port and a path may be a password with a slash, but "/@" begins a name in the path.
+    if "@" in authority or (":" in authority and re.search("[^/]@", rest)):
+        rest = rest.rpartition("@")[2]
+    return f"{scheme}{rest}"
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

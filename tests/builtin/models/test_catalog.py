@@ -4,8 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from prespawn import UsageError
-from prespawn_builtin.models.addresses import without_secrets
+from prespawn import UsageError, without_secrets
 from prespawn_builtin.models.catalog import catalog_path, look_up
 from prespawn_builtin.models.update import update
 
@@ -95,6 +94,11 @@ def test_a_relative_redirect_is_followed_from_a_path_with_an_at_sign(cache, serv
     ("url", "shown"),
     [
         ("https://me:pa/ss@example.com/api.json?key=1", "https://example.com/api.json"),
+        *((f"http://me:{word}@host:81/v1", "http://host:81/v1") for word in ("a?b", "a@b", "12/ab", "ab/", "a://b")),
+        ("token@host/v1?key=a@b", "host/v1"),
+        ("http://host:81?key=a@b", "http://host:81"),
+        ("http://host/v1?next=http://me:key@other", "http://host/v1"),
+        ("http://[::1]:81/run/@cf/model", "http://[::1]:81/run/@cf/model"),
         ("https://example.com/models@1/api.json", "https://example.com/models@1/api.json"),
     ],
 )

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from prespawn import ToolCall
 from prespawn_builtin.agents.fields import Json, text, texts
+from prespawn_builtin.patches import patched_files
 
 Kind = Literal["read", "search", "write", "patch", "shell", "editor", "other"]
 
@@ -48,7 +49,6 @@ _KEYS_BY_KIND = {
 }
 _FOLDER_KEYS = ("workdir", "cwd", "dir_path", "directory", "working_directory", "working_dir")
 _PATCH_KEYS = ("command", "input", "patch", "patchText")
-_PATCHED_FILE = r"(?m)^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)"
 
 
 def describe(
@@ -79,8 +79,7 @@ def describe(
             return replace(call, writes=_paths(kind, arguments))
         case "patch":
             patch = "\n".join(part for key in _PATCH_KEYS for part in texts(arguments.get(key)))
-            patched = (name.strip() for name in re.findall(_PATCHED_FILE, patch))
-            return replace(call, writes=(*_paths("write", arguments), *patched))
+            return replace(call, writes=(*_paths("write", arguments), *patched_files(patch)))
     return call
 
 

@@ -1,17 +1,15 @@
 """Programs that print, copy and write files."""
 
 import os
-import re
 from collections.abc import Sequence
 from itertools import pairwise
 
+from prespawn_builtin.patches import patched_files
 from prespawn_builtin.policy.shell.filters import PEEK_BYTES, is_at_most, run_filter
 from prespawn_builtin.policy.shell.flow import Source, Value
 from prespawn_builtin.policy.shell.options import read_options
 from prespawn_builtin.policy.shell.programs import COPIERS, FILTERS, WRITERS, Writer
 from prespawn_builtin.policy.shell.state import Shell
-
-_PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.*\S)"
 
 
 def run_file_program(name: str, words: Sequence[Value], shell: Shell) -> None:
@@ -111,7 +109,7 @@ def _print_members(members: Sequence[Value], shell: Shell) -> None:
 
 def _apply_patch(words: Sequence[Value], shell: Shell) -> None:
     """Codex's editing tool, which its models also call through the shell."""
-    for name in re.findall(_PATCHED_FILE, words[0].text if words else shell.streams[0].text()):
+    for name in patched_files(words[0].text if words else shell.streams[0].text()):
         shell.open_to_write(name)
 
 

@@ -98,6 +98,15 @@ def test_a_plugin_may_stop_a_run(project):
     assert (record["failure_class"], record["evidence"], record["next_action"]) == ("too-nosy", "Glob", "review")
 
 
+def test_a_listener_gets_its_own_options_and_is_heard_though_another_crashes(project):
+    body = "if isinstance(event, ToolCall): yield Warn(f'{context.task.id} {options} {event.tool}')"
+    plugin(project, "prespawn_on_event(options, context, event)", body)
+    plugin(project, "prespawn_on_event(event)", "return isinstance(event, ToolCall) or None", name="broken")
+    record = run(project, [uses("Glob", "1"), ("sleep", 100)], id="t", plugins={"mine": {"n": 1}, "broken": {}}).record
+    assert record["attempts"][0]["warnings"] == ["t {'n': 1} Glob"]
+    assert 'plugin "broken" crashed in prespawn_on_event: TypeError: it returned a bool' in record["evidence"]
+
+
 @pytest.mark.parametrize(
     ("hook", "body", "expected"),
     [

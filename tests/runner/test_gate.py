@@ -169,3 +169,17 @@ def test_hook_imports_nothing_heavy(project):
     _, modules = (subprocess.run(command, input=EVENT, capture_output=True, text=True).stdout for _ in range(2))
     assert '"deny"' in modules
     assert not {"pikepdf", "pypdfium2", "PIL", "rich", "psutil", "importlib.metadata"} & set(modules.split())
+
+
+def test_a_run_ends_even_if_the_agent_has_removed_the_gates_socket(project):
+    done = run(project, [("shell", 'rm "$(dirname "$PRESPAWN_GATE")/socket" && echo removed')])
+    assert (done.stdout, done.record["status"]) == ("removed\n", "done")
+
+
+def test_a_loop_in_the_middle_of_a_flood_of_calls_is_seen(project):
+    def steps(number):
+        failed = 10_000 <= number < 10_003
+        return uses("Bash", f"c{number}", command="make"), gets(f"c{number}", "Error: no" * failed, failed=failed)
+
+    project.write("flood", "".join(f"{json.dumps(line)}\n" for number in range(20_000) for _, line in steps(number)))
+    assert run(project, [("shell", "cat flood")]).record["failure_class"] == "agent-loop"

@@ -98,7 +98,10 @@ class Plugins:
     def listeners(
         self, hook: str, expected: tuple[type[T], ...], subject: str, /, **arguments: object
     ) -> list[Callable[[object], Sequence[T | Crash]]]:
-        """`ask`, for a hook that is asked so often that all its arguments but `subject` are best bound once."""
+        """`ask`, for a hook that is asked so often that all its arguments but `subject` are best bound once.
+
+        Each listener is one plugin, and serves one thread at a time.
+        """
         return [_listener(impl, hook, expected, subject, arguments) for impl in self._implementations(hook)]
 
     def declared(self, hook: str, expected: type[T]) -> list[T]:

@@ -8,7 +8,7 @@ import pytest
 import prespawn
 from prespawn import Finding, Reference, Task
 from prespawn_builtin import inputs
-from prespawn_builtin.inputs.references import expansion
+from prespawn_builtin.inputs.references import cues, expansion
 
 TYPES = list(inputs.prespawn_file_types())
 EXTENSIONS = tuple(extension for row in TYPES for extension in row.extensions)
@@ -430,3 +430,9 @@ def test_a_check_blocks_on_a_named_file_and_only_warns_of_the_rest(project):
         ("src/logo.png", "image-malformed", "warn"),
         ("gone.pdf", "reference-unresolved", "warn"),
     }
+
+
+@pytest.mark.parametrize("group", [cues.TO_BE_MADE, cues.PROBABLY_UNREAD])
+def test_every_cue_compiles_though_it_waits_until_needed_and_none_opens_on_nothing(group):
+    for opening, cue in group._cues:
+        assert not cues._compiled(opening).match("") and not cues._compiled(cue).match("")

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -241,3 +242,12 @@ def test_a_run_on_a_thread_has_its_own_output_and_can_be_cancelled(project):
 def test_the_timeout_flag_outranks_the_task(project):
     done = run(project, [("sleep", 100)], flags=["--timeout", "1s"], timeout="1h")
     assert done.record["failure_class"] == "agent-hard-timeout"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets a program enlarge a pipe")
+def test_a_slow_reader_gets_all_that_the_agent_left_in_an_enlarged_pipe(project):
+    script = "import fcntl, os; fcntl.fcntl(1, fcntl.F_SETPIPE_SZ, 2**20); os.write(1, bytes(2**20)); os.mkdir('end')"
+    with start(project, "run", "--id", "t", "--", sys.executable, "-c", script) as wrapper:
+        eventually((project.root / "end").exists)
+        time.sleep(2)  # past the wait for an ended command's last words
+        assert len(wrapper.stdout.read()) == 2**20

@@ -10,8 +10,8 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-# What a pipe is made to hold, so that one read empties it. Asking for more than comes costs fresh pages on every read.
-_CHUNK = 256 * 1024
+_CHUNK = 256 * 1024  # what our pipes hold; asking for more than comes costs fresh pages on every read
+_LARGEST_PIPE = 1024**2  # a command may enlarge its pipe to this
 _TICK = 0.05
 _LINGER_SECONDS = 1  # for the last words of children that share the command's output
 
@@ -67,7 +67,7 @@ class Pump:
             while overtime < 2 and not self._abandoned:  # one read for what is left, and one to see the end
                 overtime += time.monotonic() > self._until
                 if _is_ready(self._source, select.POLLIN):
-                    if not (chunk := source.read(_CHUNK)):
+                    if not (chunk := source.read(_LARGEST_PIPE if overtime else _CHUNK)):
                         return
                     self._pass_on(chunk)
             self.left_open = True

@@ -4,7 +4,7 @@ pluggy's own call would let one plugin's exception discard every other plugin's 
 """
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -30,10 +30,6 @@ class Crash(NamedTuple):
     plugin: str
     hook: str
     cause: str
-
-    @classmethod
-    def of(cls, plugin: str, hook: str, error: BaseException) -> "Crash":
-        return cls(plugin, hook, f"{type(error).__name__}: {error}"[:500])
 
     def __str__(self) -> str:
         return f'plugin "{self.plugin}" crashed in {self.hook}: {self.cause}'
@@ -92,17 +88,8 @@ class Plugins:
                 if answer is not None:
                     values += _values(answer, expected)
             except (Exception, SystemExit) as error:
-                crashes.append(Crash.of(plugin, hook, error))
+                crashes.append(Crash(plugin, hook, f"{type(error).__name__}: {error}"[:500]))
         return Answers(values, crashes)
-
-    def listeners(
-        self, hook: str, expected: tuple[type[T], ...], subject: str, /, **arguments: object
-    ) -> list[Callable[[object], Sequence[T | Crash]]]:
-        """`ask`, for a hook that is asked so often that all its arguments but `subject` are best bound once.
-
-        Each listener is one plugin, and serves one thread at a time.
-        """
-        return [_listener(impl, hook, expected, subject, arguments) for impl in self._implementations(hook)]
 
     def declared(self, hook: str, expected: type[T]) -> list[T]:
         """The answers to a hook that nothing can go on without."""
@@ -143,25 +130,6 @@ class Plugins:
                 for impl in reversed(caller.get_hookimpls())
             ]
         return self._askable[hook]
-
-
-def _listener(
-    impl: _Implementation, hook: str, expected: tuple[type[T], ...], subject: str, given: dict[str, object]
-) -> Callable[[object], Sequence[T | Crash]]:
-    given = {**given, subject: None, "options": impl.options}
-    arguments = {name: given[name] for name in impl.parameters if name in given}
-    function, takes_subject = impl.function, subject in arguments
-
-    def listen(value: object) -> Sequence[T | Crash]:
-        if takes_subject:
-            arguments[subject] = value
-        try:
-            answer = function(**arguments)
-            return () if answer is None else list(_values(answer, expected))
-        except (Exception, SystemExit) as error:
-            return [Crash.of(impl.plugin, hook, error)]
-
-    return listen
 
 
 def _values(answer: Any, expected: type[T] | tuple[type[T], ...]) -> Iterator[T]:

@@ -3,11 +3,10 @@
 import threading
 from collections.abc import Iterable
 
-from prespawn.core.events import Event, Stop, ToolCall, ToolResult, Warn
+from prespawn.core.events import Event, Round, Stop, ToolCall, ToolResult, Warn
 from prespawn.core.failures import Failure
 from prespawn.core.records import Denial
 from prespawn.plugins.agent import Agent
-from prespawn.plugins.calling import Crash
 from prespawn.preflight.session import Session
 from prespawn.report.terminal import say
 from prespawn.runner.digest import Digest
@@ -29,8 +28,7 @@ class Watch:
         self.warnings: list[str] = []
         self.gate_was_called = False
         self.worked_ungated = False  # the stream showed a tool's result before the gate was ever called
-        self._agent, self._max_rounds = agent, session.task.max_rounds
-        self._listeners = session.plugins.listeners("prespawn_on_event", _VERDICTS, "event", context=session)
+        self._session, self._agent = session, agent
         self._adapters = {agent.name: agent}
         self._only_warns = interactive or session.task.enforce == "observe"
         self._signs_of_work = (ToolCall, ToolResult) if agent.confirms_start else ToolResult
@@ -56,19 +54,17 @@ class Watch:
         if isinstance(event, ToolResult) and not self._is_news(event):
             return
         self.digest.note(event, in_stream=in_stream)
-        if 0 < (limit := self._max_rounds) < self.digest.rounds:
+        limit = self._session.task.max_rounds
+        if isinstance(event, Round) and 0 < limit < self.digest.rounds:
             self.halt(Failure("agent-max-rounds", f"the model began round {limit + 1}, and max_rounds is {limit}"))
-        for listener in self._listeners:
-            for verdict in listener(event):
-                self._heed(verdict)
-
-    def _heed(self, verdict: Warn | Stop | Crash) -> None:
-        if isinstance(verdict, Crash):
-            self.halt(verdict.as_failure())
-        elif isinstance(verdict, Stop) and not self._only_warns:
-            self.halt(Failure(verdict.failure_class, verdict.evidence))
-        else:
-            self._warn(verdict.evidence if isinstance(verdict, Stop) else verdict.message)
+        answers = self._session.plugins.ask("prespawn_on_event", _VERDICTS, event=event, context=self._session)
+        for crash in answers.crashes:
+            self.halt(crash.as_failure())
+        for verdict in answers.values:
+            if isinstance(verdict, Stop) and not self._only_warns:
+                self.halt(Failure(verdict.failure_class, verdict.evidence))
+            else:
+                self._warn(verdict.evidence if isinstance(verdict, Stop) else verdict.message)
 
     def _see_in_stream(self, events: Iterable[Event]) -> None:
         # Calls that the gate sees come once from there; the stream's copy only tells which file was being read.

@@ -5,4 +5,5 @@ import re
 
 def patched_files(patch: str) -> list[str]:
     """The files that a patch adds, changes, moves or deletes."""
-    return re.findall(r"(?m)^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): +(\S(?:.*\S)?)", patch)
+    names = re.findall(r"(?m)^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.*\S)", patch)
+    return [name.strip() for name in names]

@@ -140,7 +140,7 @@ STREAMS = {
 
 
 def write_stream(path, make, megabytes):
-    """No two steps are alike, so that neither a cache nor the loop guard can cut the work short."""
+    """No two calls are alike, so that neither a cache nor the loop guard can cut the work short."""
     with open(path, "w") as file:
         if make(0).startswith('{"type": "assistant"'):
             file.write(lines({"type": "system", "subtype": "init", "session_id": "s"}))

@@ -95,6 +95,8 @@ def test_a_relative_redirect_is_followed_from_a_path_with_an_at_sign(cache, serv
     [
         ("https://me:pa/ss@example.com/api.json?key=1", "https://example.com/api.json"),
         *((f"http://me:{word}@host:81/v1", "http://host:81/v1") for word in ("a?b", "a@b", "12/ab", "ab/", "a://b")),
+        ("//me:word@host", "//host"),
+        ("http://gateway/to/https://me:a?b@host/v1", "http://gateway/to/https://host/v1"),
         ("token@host/v1?key=a@b", "host/v1"),
         ("http://host:81?key=a@b", "http://host:81"),
         ("http://host/v1?next=http://me:key@other", "http://host/v1"),

@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +16,7 @@ from prespawn import Context, Finding, FindingCode, Record, Report, hookimpl
 _FOLDER = ".prespawn/hooks"
 _NAMES = ("pre-spawn", "post-run")
 _DEFAULT_SECONDS = 300
+_NOT_RUN = (126, 127)  # a shell's exit codes for a program that it cannot start
 _STDERR_KEPT = 2000  # characters
 
 
@@ -56,8 +59,6 @@ def _run(name: str, value: Report | Record, context: Context, options: Mapping[s
     source = _frozen(context).get(name)
     if source is None:
         return None
-    import tempfile
-
     script = context.task.root / _FOLDER / name
     with tempfile.TemporaryDirectory(prefix="prespawn-") as scratch:
         # In place while it is unchanged, so that it can find its neighbours.
@@ -70,20 +71,17 @@ def _run(name: str, value: Report | Record, context: Context, options: Mapping[s
 
 
 def _execute(script: Path, scratch: Path, context: Context, seconds: float) -> str | None:
-    import subprocess
-
     # git runs a script that has no #! line with the shell too.
     is_program = script.read_bytes().startswith((b"#!", b"\x7fELF", b"\xcf\xfa"))
     command = [str(script)] if is_program else ["/bin/sh", str(script)]
+    # A shell writes the exit code down, since in a program that ignores SIGCHLD every child seems to exit with 0.
+    command = ["/bin/sh", "-c", '"$@"; echo $? > "$0"', str(scratch / "code"), *command]
     env = {**context.env, "PRESPAWN_TASK_ID": context.task.id, "PRESPAWN_WORKDIR": str(context.task.workdir)}
     # Files and not pipes, which a child that the script leaves behind would hold open.
     with (scratch / "stdin").open() as stdin, (scratch / "stderr").open("w+", errors="replace") as stderr:
+        process = subprocess.Popen(command, stdin=stdin, stdout=2, stderr=stderr, cwd=context.task.root, env=env)
         try:
-            process = subprocess.Popen(command, stdin=stdin, stdout=2, stderr=stderr, cwd=context.task.root, env=env)
-        except OSError as error:
-            return f"{script.name} cannot be run: {error.strerror}; check its #! line and its line endings"
-        try:
-            code = process.wait(seconds)
+            process.wait(seconds)
         except subprocess.TimeoutExpired:
             return f"{script.name} was still running after {seconds:g} s"
         finally:
@@ -92,6 +90,11 @@ def _execute(script: Path, scratch: Path, context: Context, seconds: float) -> s
                 process.wait()
         stderr.seek(0)
         said = stderr.read()
+    if not (scratch / "code").exists():
+        return f"{script.name} was killed"
+    code = int((scratch / "code").read_text())
+    if code in _NOT_RUN and said.startswith(str(scratch / "code")):  # the shell's own complaint begins with its $0
+        return f"{script.name} cannot be run; check its #! line and its line endings"
     if code == 0:
         for line in said.splitlines():
             context.say(f"{script.name}: {line}")

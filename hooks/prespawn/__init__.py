@@ -3,7 +3,7 @@
 Names are imported when first used, because the gate pays for every import on every tool call.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 TYPE_CHECKING = False  # importing `typing` would take longer than all the rest of `hook --resident`
 

@@ -16,7 +16,7 @@ def unlock_pdf(path: Path, password: str) -> Conversion:
     out = io.BytesIO()
     try:
         with path.open("rb") as file, pikepdf.open(file, password=password) as pdf:
-            pdf.save(out)
+            pdf.save(out, static_id=True)  # so that the same file always gives the same copy
     except pikepdf.PasswordError:
         raise Fault("pdf-encrypted", _WRONG) from None
     summary = "was opened with its password" if password else "was saved without its encryption"

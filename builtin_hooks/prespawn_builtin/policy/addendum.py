@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from prespawn import Converted, printable
-from prespawn_builtin.policy.phrases import gaps, no_text, page_pictures, quoted, stand_in
+from prespawn import Converted
+from prespawn_builtin.policy.phrases import files_called, gaps, no_text, page_pictures, quoted, stand_in
 from prespawn_builtin.policy.reasons import WITHOUT_SEEING
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def _task_rules(context: Context) -> Iterator[str]:
     forbidden = context.task.forbidden
     for rule, extensions in forbidden.items():
         if extensions:
-            files = f"{printable(', '.join(extensions))} files"
+            files = files_called(extensions)
             if rule in _RULES:
                 yield _RULES[rule].format(files=files)
             else:

@@ -28,6 +28,11 @@ def _escaped(character: str) -> str:
     return json.dumps(character)[1:-1]
 
 
+def files_called(endings: Sequence[str]) -> str:
+    """What a rule covers, such as ".lock, go.sum files"."""
+    return f"{printable(', '.join(ending.removeprefix('/') for ending in endings))} files"
+
+
 def stand_in(converted: Converted) -> str:
     """What was done to a file, and what to read in its place. It reads on from "it"."""
     parts = [printable(converted.summary)]

@@ -4,7 +4,7 @@ import os
 from typing import NamedTuple
 
 from prespawn import Context, Converted, Deny, Finding, Sidecar, printable
-from prespawn_builtin.policy.phrases import gaps, no_text, page_pictures, quoted, stand_in
+from prespawn_builtin.policy.phrases import files_called, gaps, no_text, page_pictures, quoted, stand_in
 from prespawn_builtin.policy.uses import Use
 
 _NO_TEXT_CODES = ("check-timeout", "check-crashed", "pdf-no-text", "office-no-text")
@@ -37,7 +37,7 @@ NOT_PARSED = (
 
 
 def forbidden(use: Use, extension: str, tool: str, context: Context) -> Deny:
-    path, files = use.path, f"{printable(extension)} files"
+    path, files = use.path, files_called([extension])
     if use.rule == "write":
         cause = f"may not be written: this task forbids changing {files} directly"
         return _deny(path, cause, "If a program generates it, run that program; else leave it as it is.", context)

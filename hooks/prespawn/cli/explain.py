@@ -85,7 +85,9 @@ def _settings(task: Task) -> Iterator[Setting]:
         if key == "forbid_tool_on_extension":
             for tool, extensions in task.forbidden.items():
                 for extension in extensions:
-                    yield Setting(f"{key}.{tool}", extension, task.origins[f"forbidden.{tool}.{extension}"])
+                    yield Setting(
+                        f"{key}.{tool}", extension.removeprefix("/"), task.origins[f"forbidden.{tool}.{extension}"]
+                    )
         elif isinstance(values.get(key), dict):
             for part, value in values[key].items():
                 name = f"{key}.{part}"

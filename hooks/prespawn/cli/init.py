@@ -16,12 +16,10 @@ _STARTER = """\
 
 # The presets:
 {presets}
-extends: [documents-as-text]
-
+# extends: [claude]
 convert: true  # the model gets a copy of an intact file that it cannot take, such as a HEIC photo
-idle_timeout: 15m  # ends an attempt that has gone silent; a running tool is not silence
-# model: claude-sonnet-4-5
-# agent: [claude, -p, "{{prompt}}", --output-format, stream-json, --verbose]
+idle_timeout: 15m  # ends an attempt that has gone silent; a running tool or a busy agent is not silent
+# model: sonnet
 # forbid_tool_on_extension: {{write: [.lock]}}
 # system_prompt_addendum: Quote page numbers.
 # ignore_inputs: [tests/fixtures/**]

@@ -26,8 +26,9 @@ class _Actor(msgspec.Struct):
 class LoopGuard:
     """Give it every tool result of one conversation, and it says when the agent is stuck. Not thread-safe.
 
-    A failure counts towards `threshold` when it is like an earlier one and nothing has been changed since. With
-    changes in between the limit is three times as high. A threshold of 0 turns the whole guard off.
+    A failure counts towards `threshold` when the same call has failed alike, and nothing has been changed since.
+    Different calls may fail alike twice more, and with changes in between the limit is three times as high.
+    A threshold of 0 turns the whole guard off.
 
     A call counts towards `repeats` when it has the same arguments and output as an earlier one, and any other call
     starts the count again. 0 turns this rule off.
@@ -81,7 +82,7 @@ class LoopGuard:
         if not failed:
             caller.expects_change |= waits
             self._streaks.succeeded(action, actor)
-        elif signature is None and (waits or caller.expects_change):
+        elif signature is None and (waits or action.polls or caller.expects_change):
             caller.expects_change = False  # polling: it is the world that is expected to change
         else:
             on_failure = self._streaks.failed(action, _as_text(output), actor, batch, signature)

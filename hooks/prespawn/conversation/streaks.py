@@ -1,8 +1,9 @@
 """The loop guard's rule on failures: one failure, met again and again."""
 
+from collections import Counter
 from collections.abc import Hashable
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from prespawn.conversation.actions import Action, excerpt, verdict
 from prespawn.conversation.effects import changes_first
@@ -10,6 +11,7 @@ from prespawn.conversation.signatures import FailureSignature, signature_of
 from prespawn.core.events import Stop, Warn
 
 _PATIENCE_WITH_EDITS = 3  # times the threshold: a hard bug can survive several honest fixes
+_PATIENCE_WITH_OTHER_CALLS = 2  # more than the threshold: looking at one failure in several ways is debugging
 _REMEMBERED = 128  # failures; the one not seen for longest is forgotten first
 _LONGEST_SUMMARY = 200
 
@@ -23,12 +25,12 @@ class _Streak(Struct, eq=False):
     call: int = 0  # the identity of the last call that ended so
     batch: Hashable = None
     edits: int = -1  # how many the guard had seen by then
-    since_edit: int = 0
+    since_edit: Counter[int] = field(default_factory=Counter)  # by the identity of the call
     total: int = 0
 
 
 class Streaks:
-    """Counts each failure. It warns one short of the limit, and stops from then on."""
+    """Counts each failure. It warns from one short of the threshold, and stops at the first limit that is reached."""
 
     def __init__(self, threshold: int) -> None:
         self._threshold = threshold
@@ -52,17 +54,22 @@ class Streaks:
             return None  # the model had not seen the first one yet
         is_another_call = signature is None and action.identity != streak.call
         if streak.edits != self._edits or (is_another_call and changes_first(action.script or "")):
-            streak.since_edit = 0
+            streak.since_edit.clear()
             if not found.lines and action.is_search:  # finding nothing after each edit is a check that passes
                 streak.total = 0
         streak.call, streak.batch, streak.edits = action.identity, batch, self._edits
-        streak.since_edit += 1
+        streak.since_edit[action.identity] += 1
         streak.total += 1
 
-        left = min(self._threshold - streak.since_edit, self._threshold * _PATIENCE_WITH_EDITS - streak.total)
-        if left > 1:
+        since_edit = streak.since_edit.total()
+        left = min(
+            self._threshold - streak.since_edit[action.identity],
+            self._threshold + _PATIENCE_WITH_OTHER_CALLS - since_edit,
+            self._threshold * _PATIENCE_WITH_EDITS - streak.total,
+        )
+        if left > 1 and since_edit < self._threshold - 1:
             return None
-        if left == 1 and streak.since_edit == 1 and self._threshold == 2:
+        if left > 0 and since_edit == 1 and self._threshold == 2:
             return None  # one short of the limit, but one failure is no repetition
         summary = excerpt(found.summary, _LONGEST_SUMMARY) or "no output"
         return verdict(f"{action.subject} failed the same way {streak.total} times ({summary})", stop=left < 1)

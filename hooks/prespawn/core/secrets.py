@@ -1,6 +1,8 @@
 """Keeping credentials out of all that is printed or stored, since that ends up in logs and tickets."""
 
+import json
 import re
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
 from msgspec import Struct
@@ -10,8 +12,9 @@ Kept = TypeVar("Kept", bound=Struct)
 
 _MASK = "[masked]"
 
+_KEY_BODY = r"[\w*-]{12,}+(?!\.[a-z]\w{1,4}\b|/)"  # with an extension or a slash after it, it is a file's name
 _BY_SHAPE = (
-    r"\b(?:sk|pk|rk|xai|gsk|csk|pplx|nvapi|hf|fw|r8|gh[pousr]|github_pat|glpat|xox[a-z])[-_][\w*-]{12,}",
+    r"\b(?:sk|pk|rk|xai|gsk|csk|pplx|nvapi|hf|fw|r8|gh[pousr]|github_pat|glpat|xox[a-z])[-_]" + _KEY_BODY,
     r"\bAIza[\w-]{20,}|\bya29\.[\w.-]{20,}",  # Google
     r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\bABSK[\w+/=]{20,}",  # AWS
     r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",  # a JSON web token
@@ -39,11 +42,22 @@ _ADDRESS = r"(?<=\w\w)(://?)(\S{1,2000})"
 # The fields of reports, attempts and tasks that quote a command or its output, and the fields that lead to them.
 _QUOTING_FIELDS = frozenset(
     (
-        *("findings", "denials", "passed_over", "verification", "verify"),
+        *("findings", "denials", "passed_over", "verification", "verify", "plugins", "settings", "value"),
         *("message", "reason", "evidence", "hint", "warnings", "detail"),
         *("test_command", "score_command", "system_prompt_addendum"),
     )
 )
+_SECRET_NAME = re.compile(r"(?i)(key|token|secret|password|passwd|credentials?)$|_(pass|pwd|pat)$|secret_|password_")
+_SHORTEST_SECRET = 8  # a shorter value would be found in harmless words
+# A stream is too long for all the patterns above. Each of these has a fixed start, which is quick to search for.
+_KEYS_IN_STREAMS = {
+    b"sk-": rb"(?:ant|proj|or|svcacct|admin)-[\w-]{20,}|[A-Za-z0-9]{32,}",
+    b"AIza": rb"[\w-]{35}",
+    b"AKIA": rb"[A-Z0-9]{16}\b",
+    b"xox": rb"[a-z]-[\w-]{20,}",
+    b"gh": rb"[pousr]_[A-Za-z0-9]{36,}",
+    b"github_pat_": rb"\w{40,}",
+}
 
 
 def masked(value: Kept) -> Kept:
@@ -55,14 +69,40 @@ def masked(value: Kept) -> Kept:
     return replace(value, **changes)
 
 
-def _masked_field(value: Any) -> Any:
+def _masked_field(value: Any, name: str = "") -> Any:
+    """`name` is the key or the option that the value belongs to."""
     if isinstance(value, str):
-        return mask_secrets(value)
-    if isinstance(value, tuple):
-        return tuple(map(_masked_field, value))
+        return _MASK if _is_secret(name, value) else mask_secrets(value)
+    if isinstance(value, tuple | list):
+        options = ["", *(item if isinstance(item, str) and item.startswith("--") else "" for item in value)]
+        return type(value)(map(_masked_field, value, options))
+    if isinstance(value, dict):
+        return {key: _masked_field(item, key) for key, item in value.items()}
     if isinstance(value, Struct):
         return masked(value)
     return value
+
+
+def _is_secret(name: str, value: str) -> bool:
+    is_plain = len(value) < _SHORTEST_SECRET or value.isdecimal() or value.startswith(("/", "~/", "./"))
+    return not is_plain and _SECRET_NAME.search(name) is not None
+
+
+def secrets_in(env: Mapping[str, str]) -> list[str]:
+    """The values of the variables whose names say that they are secret."""
+    return [value for name, value in env.items() if _is_secret(name, value)]
+
+
+def mask_stream(data: bytes, secrets: Iterable[str]) -> bytes:
+    """Whole lines of an agent's output, without these secrets or any key of a well-known shape. JSON stays valid."""
+    for secret in secrets:
+        for form in {secret, json.dumps(secret)[1:-1]}:
+            data = data.replace(form.encode(errors="surrogateescape"), _MASK.encode())
+    for start, rest in _KEYS_IN_STREAMS.items():
+        # What comes before the start is tested after it, which keeps the search quick. JSON has "\n" before a line.
+        begins_a_word = rb"(?:(?<![\w+/-]%s)|(?<=\\[nt]%s))" % (start, start)
+        data = re.sub(b"%s%s(?:%s)" % (start, begins_a_word, rest), _MASK.encode(), data)
+    return data
 
 
 def mask_secrets(text: str) -> str:

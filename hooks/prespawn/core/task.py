@@ -55,6 +55,7 @@ class Task(Struct, frozen=True, kw_only=True):
     sources: tuple[Path, ...] = ()  # every file that was merged, in order
     origins: dict[str, str] = {}  # "limits.pdf_pages" -> "task.yaml:7"
 
+    skipped_keys: dict[str, tuple[str, ...]] = {}  # by path: those of a project file that may only forbid
     description: str = ""
     attachments: tuple[str, ...] = ()
     outputs: tuple[str, ...] = ()
@@ -69,10 +70,10 @@ class Task(Struct, frozen=True, kw_only=True):
     complexity: str | None = None
     when_no_model: Literal["block", "skip"] = "block"
 
-    forbidden: dict[str, tuple[str, ...]] = {}  # tool kind or tool-name glob -> extensions
+    forbidden: dict[str, tuple[str, ...]] = {}  # tool kind or tool-name glob -> extensions, and names as "/go.sum"
     tools: dict[str, ToolSettings] = {}  # by a tool's name, or a glob on names
     system_prompt_addendum: str = ""
-    enforce: Literal["best-effort", "require", "observe"] = "best-effort"
+    enforce: Literal["auto", "best-effort", "require", "observe"] = "auto"
 
     limits: Limits = Limits()
     check_seconds: float = 30
@@ -93,6 +94,11 @@ class Task(Struct, frozen=True, kw_only=True):
     def search_folders(self) -> tuple[Path, ...]:
         """Where the task's relative paths are looked for, in order."""
         return (self.workdir,) if self.folder is None or self.folder == self.workdir else (self.workdir, self.folder)
+
+    @property
+    def glob_folders(self) -> tuple[Path, ...]:
+        """Where the globs of `ignore_inputs` and `password_env` start. The project's file writes them from its root."""
+        return tuple(dict.fromkeys((*self.search_folders, self.root)))
 
     def forbids(self, key: str, path: str | Path) -> str | None:
         """The extension for which rule `key` ("read", say) covers `path` or the file that it links to."""

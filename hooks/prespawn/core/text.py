@@ -52,3 +52,20 @@ def suggestion(word: str, known: Iterable[str], *, likeness: float = 0.6) -> str
 
     close = get_close_matches(word.lower(), list(known), n=1, cutoff=likeness)
     return f'; did you mean "{close[0]}"?' if close else ""
+
+
+class WholeLines:
+    """Cuts a stream at the ends of lines, so that a key which came in two reads is masked as one."""
+
+    LONGEST = 256 * 1024  # a longer line is passed on unfinished
+
+    def __init__(self) -> None:
+        self.unfinished = b""
+
+    def add(self, chunk: bytes) -> bytes:
+        data = self.unfinished + chunk
+        end = data.rfind(b"\n") + 1
+        if len(data) - end > self.LONGEST:
+            end = len(data)
+        self.unfinished = data[end:]
+        return data[:end]

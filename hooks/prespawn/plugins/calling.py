@@ -187,7 +187,8 @@ class Plugins:
     def _implementations(self, hook: str) -> list[_Implementation]:
         """Worked out once, since some hooks are asked for every file or event."""
         if hook not in self._implementations_by_hook:
-            options = self._task.plugins if self._task else {}
+            named = self._task.plugins if self._task else {}
+            options = {f"{name}.py": values for name, values in named.items()} | named
             caller: pluggy.HookCaller = getattr(self._manager.hook, hook)
             self._implementations_by_hook[hook] = [
                 _Implementation(

@@ -32,7 +32,7 @@ class Abilities(NamedTuple):
 
 ABILITIES: dict[Mode, Abilities] = {
     "check": Abilities(),
-    "static": Abilities(run_scripts=False, ask_servers=False, keep_records=False),
+    "static": Abilities(run_scripts=False, ask_servers=False, keep_records=False, leave_open_copies=False),
     "scan": Abilities(
         run_project_code=False, run_scripts=False, ask_servers=False, make_sidecars=False, keep_records=False
     ),

@@ -60,29 +60,25 @@ _shared_built_ins = cache(_built_ins)
 
 def _load_own_plugins(manager: pluggy.PluginManager, task: Task, sources: dict[Path, bytes]) -> Folders:
     searched = [*(source.parent for source in reversed(task.sources)), task.workdir, task.root]
-    found = {name: _find_nearby(name, searched, sources) for name in task.plugins if not manager.has_plugin(name)}
-    folders = tuple(dict.fromkeys(nearby.folder for nearby in found.values() if nearby))
+    found = {name: _find_nearby(name, searched, sources) for name in task.plugins}
+    # A built-in's name gives that built-in its options. It also names a file of the task's own, if that has hooks.
+    own = {name: nearby for name, nearby in found.items() if nearby and _may_be_a_plugin(name, nearby.path, manager)}
+    folders = tuple(dict.fromkeys(nearby.folder for nearby in own.values()))
     use_folders(folders)
     for name in task.plugins:
-        origin = task.origins.get(f"plugins.{name}", task.id)
-        subject = f'{origin}: plugin "{name}"'
-        nearby = found.get(name)
-        if nearby:
-            _register(manager, name, partial(_import_file, nearby.path, sources), subject)
-        elif name in found:
+        subject = f'{task.origins.get(f"plugins.{name}", task.id)}: plugin "{name}"'
+        if name in own:
+            registered = f"{name}.py" if manager.has_plugin(name) else name
+            _register(manager, registered, partial(_import_file, own[name].path, sources), subject)
+        elif not manager.has_plugin(name):
             _register(manager, name, partial(_import, name), subject)
-        elif _hides_a_file(name, searched):
-            raise UsageError(f'{subject} is a built-in; for your own file of that name, write "{name}.py"')
     return folders
 
 
-def _hides_a_file(name: str, folders: Sequence[Path]) -> bool:
-    is_built_in = name in importlib.import_module(_BUILT_IN).PLUGINS
-    return is_built_in and any(_has_hooks(folder / f"{name}.py") for folder in folders)
-
-
-def _has_hooks(path: Path) -> bool:
-    return path.is_file() and b"def prespawn_" in path.read_bytes()
+def _may_be_a_plugin(name: str, path: Path, manager: pluggy.PluginManager) -> bool:
+    if not manager.has_plugin(name):
+        return True
+    return name not in entry_points("prespawn") and path.is_file() and b"def prespawn_" in path.read_bytes()
 
 
 def _register(manager: pluggy.PluginManager, name: str, load: Callable[[], object], subject: str) -> None:

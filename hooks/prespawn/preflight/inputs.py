@@ -17,7 +17,6 @@ from prespawn.files.globs import Globs
 from prespawn.preflight.created import created_by_attempts, watch
 from prespawn.preflight.session import Session
 from prespawn.state.ledger import Watched
-from prespawn.state.places import PROJECT_FILES, nearest
 
 MAX_INPUTS = 100_000
 _UNRESOLVED_LISTED = 1000  # a pasted file listing can name a hundred times as many
@@ -83,13 +82,19 @@ def _is_footage(session: Session, path: str, origin: Origin) -> bool:
     return os.path.isfile(path) and os.path.getsize(path) > MAX_FILE_BYTES
 
 
+def no_inputs_of(task: Task) -> Callable[[str], bool]:
+    """A test of whether the task lists a path under `outputs` or `ignore_inputs`."""
+    outputs, ignored = Globs(task.outputs, task.search_folders), Globs(task.ignore_inputs, task.glob_folders)
+    return lambda path: outputs.matches(path) or ignored.matches(path)
+
+
 def _exclusions(session: Session) -> Callable[[str], bool]:
     """Whether a path is no input. A file that an attempt created is one again if it is attached by name."""
     task = session.task
-    listed = Globs((*task.outputs, *task.ignore_inputs), task.search_folders)
+    listed = no_inputs_of(task)
     created = created_by_attempts(session) if session.can.keep_records else set()
     created -= {os.path.normpath(folder / name) for folder in task.search_folders for name in task.attachments}
-    return lambda path: path in created or listed.matches(path)
+    return lambda path: path in created or listed(path)
 
 
 def _watched(session: Session, references: Iterable[Reference]) -> Watched:
@@ -100,16 +105,10 @@ def _watched(session: Session, references: Iterable[Reference]) -> Watched:
 
 
 def _ignored_project_files(task: Task) -> Iterator[Finding]:
-    """The project's file is found from the task or the current folder, so a workdir elsewhere may have another."""
-    folder = nearest(task.workdir, *PROJECT_FILES)
-    if folder is None:
-        return
-    in_force = set(map(os.path.realpath, task.sources))
-    for path in (folder / name for name in PROJECT_FILES):
-        if os.path.lexists(path) and os.path.realpath(path) not in in_force:
-            message = "belongs to the workdir but is not in force, because the task is loaded from another folder"
-            fix = f"put the task in that project, or add the file as a policy: --policy {shell_word(str(path))}"
-            yield Finding("project-file-ignored", message, fix, path=str(path))
+    for path, keys in task.skipped_keys.items():
+        message = f"belongs to another project or user, so only its forbid rules hold, and not {', '.join(keys)}"
+        fix = f"if you trust it, add it as a policy: --policy {shell_word(path)}"
+        yield Finding("project-file-ignored", message, fix, path=path)
 
 
 class _Promises:

@@ -195,7 +195,7 @@ class Session(FileLookup):
         from prespawn.files.globs import Globs
 
         for glob, variable in reversed(self.task.password_env.items()):
-            if Globs([glob], self.task.search_folders).matches(self.locate(path)):
+            if Globs([glob], self.task.glob_folders).matches(self.locate(path)):
                 return variable
         return None
 

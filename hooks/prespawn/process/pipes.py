@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import BinaryIO
 
 from prespawn.core.secrets import mask_secrets
+from prespawn.core.text import WholeLines
 from prespawn.state.descriptors import keep_from_forks
 
 _CHUNK = 256 * 1024  # what our pipes hold; asking for more than comes costs fresh pages on every read
@@ -51,7 +52,7 @@ class Pump:
             with suppress(OSError):
                 fcntl.fcntl(self.inlet, fcntl.F_SETPIPE_SZ, _CHUNK)
         self._target, self._observe = target, observe
-        self._masks, self._unfinished_line = masks, b""
+        self._masks, self._lines = masks, WholeLines()
         self._until = math.inf
         self._abandoned = False
         self.fault: OSError | None = None  # of writing to the target
@@ -76,7 +77,7 @@ class Pump:
     def _copy(self) -> None:
         with open(self._source, "rb", buffering=0) as source:
             self.left_open = not self._copy_to_the_end(source)
-        self._write(self._unfinished_line)
+        self._write(self._lines.unfinished)
 
     def _copy_to_the_end(self, source: BinaryIO) -> bool:
         late_reads = 0
@@ -89,18 +90,9 @@ class Pump:
                     return True
                 self._observe(chunk)
                 self.is_writing = True
-                self._write(self._whole_lines(chunk) if self._masks else chunk)
+                self._write(self._lines.add(chunk) if self._masks else chunk)
                 self.is_writing = False
         return False
-
-    def _whole_lines(self, chunk: bytes) -> bytes:
-        """A key that came in two reads must be masked as one. Only a very long line is passed on unfinished."""
-        data = self._unfinished_line + chunk
-        end = data.rfind(b"\n") + 1
-        if len(data) - end > _CHUNK:
-            end = len(data)
-        self._unfinished_line = data[end:]
-        return data[:end]
 
     def _write(self, data: bytes) -> None:
         if self._masks:

@@ -56,7 +56,7 @@ class AttemptRunner:
         with closing(KeptStream(state, ".out")) as out, closing(KeptStream(state, ".err")) as err:
             attempt = self._supervisor.record_start(self._opening(out, err))
             ending = self._spawn(out, err)
-            failure = self._failure(ending, (out.readable(), err.readable()))
+            failure = self._failure(ending, (out.path, err.path))
             verify = partial(self._verified, verifier) if verifier.is_wanted else None
             return self._supervisor.record_end(self._closing(attempt, ending, failure), verify)
 

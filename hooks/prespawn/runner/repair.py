@@ -20,7 +20,7 @@ from prespawn.core.text import encoding_of, printable
 from prespawn.plugins.agent import Agent, Json
 from prespawn.plugins.calling import Plugins
 from prespawn.runner.stored_history import Repaired, UnfitError, Work, repair_values
-from prespawn.state.atomic import write_atomically
+from prespawn.state.atomic import copy_access, write_atomically
 
 MAX_BYTES = 1024**3  # the file is held in memory several times over
 
@@ -171,6 +171,7 @@ def _back_up(path: Path, data: bytes) -> Path:
         except FileExistsError:
             backup = path.with_name(f"{path.name}.bak.{next(numbers)}")
     try:
+        copy_access(path, backup)
         write_atomically(backup, data, mode=mode)
     except OSError:
         backup.unlink()

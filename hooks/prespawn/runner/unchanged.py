@@ -11,8 +11,7 @@ from prespawn.core.files import InputFile
 from prespawn.core.model import Candidate
 from prespawn.core.records import Attempt, Record, record_of
 from prespawn.core.task import Task
-from prespawn.files.globs import Globs
-from prespawn.preflight.inputs import gather_inputs
+from prespawn.preflight.inputs import gather_inputs, no_inputs_of
 from prespawn.preflight.launch import AgentCommand, as_meant_by
 from prespawn.preflight.session import Session
 from prespawn.state.ledger import Basis
@@ -20,7 +19,7 @@ from prespawn.state.ledger import Basis
 # Raising a budget for the tasks that failed must not repeat those that finished within the old one.
 _BUDGETS = ("timeout", "idle_timeout", "max_rounds", "loop_guard", "retry", "recover", "check_seconds", "check_memory")
 # The command that is run is taken in place of `agent`.
-_NO_PART_OF_THE_RESULT = (*_BUDGETS, "agent", "sources", "origins", "scan")
+_NO_PART_OF_THE_RESULT = (*_BUDGETS, "agent", "sources", "origins", "skipped_keys", "scan")
 
 _QUOTED = re.compile(r"""["'`]([^"'`\n]{1,255})["'`]""")
 _WORD = re.compile(r"[\w./~+-]+")
@@ -96,8 +95,8 @@ def _named_in_description(task: Task) -> list[str]:
     names = _QUOTED.findall(task.description) + [word.rstrip(".") for word in _WORD.findall(task.description)]
     names = [name for name in dict.fromkeys(names) if "." in name or "/" in name][:_WORDS_TRIED]
     paths = [os.path.normpath(folder / os.path.expanduser(name)) for folder in task.search_folders for name in names]
-    no_inputs = Globs((*task.outputs, *task.ignore_inputs), task.search_folders)
-    return [path for path in paths if os.path.isfile(path) and not no_inputs.matches(path)]
+    is_no_input = no_inputs_of(task)
+    return [path for path in paths if os.path.isfile(path) and not is_no_input(path)]
 
 
 def _hashes(session: Session, paths: Iterable[str]) -> dict[str, str | None]:

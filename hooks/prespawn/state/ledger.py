@@ -21,6 +21,7 @@ from prespawn.core.task import Task
 from prespawn.core.text import suggestion
 from prespawn.state.database import connect, transaction, use_write_ahead_log
 from prespawn.state.locks import is_locked, running_tasks
+from prespawn.state.places import LEDGER_FILE, make_state_folder
 
 VERSION = 1
 _PATIENCE = 60  # seconds
@@ -82,7 +83,7 @@ class Ledger:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.path = folder / "ledger.sqlite"
+        self.path = folder / LEDGER_FILE
         self._lock = threading.Lock()
 
     def note_check(self, report: Report, setup: Setup) -> None:
@@ -228,6 +229,8 @@ class Ledger:
 
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:
+        with suppress(OSError):  # connecting says what is wrong
+            make_state_folder(self.folder)
         with self._connected() as database:
             self._version(database)  # before the journal mode is touched
             use_write_ahead_log(database, patience=_PATIENCE)

@@ -1,12 +1,15 @@
 """Keeping an agent's raw output: private, and bounded in each file and in all."""
 
 import os
-import tempfile
+import re
 import time
 from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from prespawn.core.secrets import mask_stream
+from prespawn.core.text import WholeLines
 from prespawn.state.locks import create_locked, is_locked
 
 # A long stream keeps its beginning, which says what ran, and its end, which says what went wrong.
@@ -16,61 +19,51 @@ FOLDER_BYTES = 2 * 1024**3
 FOLDER_FILES = 10_000
 
 
-class KeptStream:
-    """A file that stays locked while it is open, which is how others tell that its run is alive."""
+_NAME = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]{12}\.(out|err)")
 
-    def __init__(self, state: Path, suffix: str) -> None:
+
+class KeptStream:
+    """A copy without `secrets` or keys. Its file stays locked while it is open, which shows that its run is alive."""
+
+    def __init__(self, state: Path, suffix: str, secrets: Sequence[str] = ()) -> None:
         name = f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{os.urandom(6).hex()}{suffix}"
         self.path, self._descriptor = create_locked(state, "streams", name)
         self.fault: OSError | None = None
-        self._unwritten: deque[bytes] = deque()
-        self._size = self._unwritten_size = self._dropped = 0
-        self._spare: int | None = None
+        self._secrets, self._lines = secrets, WholeLines()
+        self._tail: deque[bytes] = deque()
+        self._size = self._tail_size = self._dropped = 0
 
     def add(self, chunk: bytes) -> None:
-        self._unwritten.append(chunk)
-        self._unwritten_size += len(chunk)
         if self._size < HEAD_BYTES:
-            self._write()
-        self._size += len(chunk)
-        while self._unwritten and self._unwritten_size - len(self._unwritten[0]) >= TAIL_BYTES:
-            oldest = len(self._unwritten.popleft())
-            self._unwritten_size -= oldest
+            self._size += len(chunk)
+            self._write(self._lines.add(chunk))
+            return
+        self._tail.append(chunk)
+        self._tail_size += len(chunk)
+        while self._tail_size - len(self._tail[0]) >= TAIL_BYTES:
+            oldest = len(self._tail.popleft())
+            self._tail_size -= oldest
             self._dropped += oldest
 
     def complete(self) -> None:
         """Write the end. The lock is held until `close`."""
+        tail = b"".join(self._tail)
         if self._dropped:
             # The line that was cut would pass for plain text, though it may be a tool's output inside an event.
-            rest = b"".join(self._unwritten).partition(b"\n")[2]
-            self._unwritten = deque([b"\n[prespawn left out %d bytes here]\n" % self._dropped, rest])
-        self._write()
-
-    def readable(self) -> Path:
-        """Where the whole copy is until `close`: in memory, if the disk filled and the system allows that."""
-        if self.fault:
-            # Not os.memfd_create, which conda's builds of Python lack.
-            with suppress(OSError), tempfile.TemporaryFile(dir="/dev/shm") as spare:
-                spare.writelines([self.path.read_bytes(), *self._unwritten])
-                spare.flush()
-                self._spare = os.dup(spare.fileno())
-                return Path(f"/proc/self/fd/{self._spare}")
-        return self.path
+            tail = b"\n[prespawn left out %d bytes here]\n%s" % (self._dropped, tail.partition(b"\n")[2])
+        self._write(self._lines.unfinished + tail)
+        self._lines, self._tail = WholeLines(), deque()
+        self._tail_size = self._dropped = 0
 
     def close(self) -> None:
         os.close(self._descriptor)
-        if self._spare is not None:
-            os.close(self._spare)
 
-    def _write(self) -> None:
+    def _write(self, data: bytes) -> None:
         """A full disk costs the copy, not the run."""
+        rest = memoryview(mask_stream(data, self._secrets))
         try:
-            while self._unwritten and not self.fault:
-                written = os.write(self._descriptor, self._unwritten[0])
-                self._unwritten_size -= written
-                rest = self._unwritten.popleft()[written:]
-                if rest:
-                    self._unwritten.appendleft(rest)
+            while rest and not self.fault:
+                rest = rest[os.write(self._descriptor, rest) :]
         except OSError as error:
             self.fault = error
 
@@ -81,7 +74,8 @@ def prune_streams(state: Path, *, before: float = 0) -> list[int]:
     with suppress(OSError):
         for entry in os.scandir(state / "streams"):
             with suppress(OSError):
-                streams.append((entry.stat().st_mtime, entry.stat().st_size, entry.path))
+                if _NAME.fullmatch(entry.name):  # the folder may hold the user's own files too
+                    streams.append((entry.stat().st_mtime, entry.stat().st_size, entry.path))
     removed, total = [], 0
     for count, (written, size, path) in enumerate(sorted(streams, reverse=True), start=1):
         total += size

@@ -32,14 +32,13 @@ _DOUBLE_EXTENSION = r"(tar|d|min)\..+|.+\.(gz|bz2|xz|zst)"
 
 
 def _extension(text: str) -> str:
-    """`PDF`, `.pdf`, `*.pdf` and `**/*.pdf` are all ".pdf"."""
+    """`PDF`, `.pdf`, `*.pdf` and `**/*.pdf` are all ".pdf". A whole name, such as `go.sum`, is "/go.sum"."""
     found = re.fullmatch(r"(?:\*\*/)?\*?(\.?)(\w[\w.+~#$@!-]*)", text.strip().lower())
     if not found:
         raise ValueError
     dot, name = found.groups()
-    # With no dot before it, `uv.lock` is a file's name, and as an extension would forbid nothing.
     if not dot and "." in name and not re.fullmatch(_DOUBLE_EXTENSION, name):
-        raise ValueError
+        return name if "*" in text.removeprefix("**/") else f"/{name}"
     return f".{name}"
 
 
@@ -49,7 +48,10 @@ def _endpoint(text: str) -> str:
     return text.strip()
 
 
-_EXTENSIONS = list_of(scalar(_extension, "an extension such as .pdf or .tar.gz", {"type": "string"}), split=words)
+_EXTENSION = scalar(_extension, "an extension such as .pdf, or a name such as go.sum", {"type": "string"})
+_EXTENSIONS = list_of(
+    scalar(_extension, "an extension such as .pdf, or a name such as go.sum", {"type": "string"}), split=words
+)
 _BY_TOOL = mapping_of(_EXTENSIONS)
 
 
@@ -166,7 +168,7 @@ KEYS = {
     "allow_tool_on_extension": _RULES.described("The same forms. Lifts an inherited forbid."),
     "tools": mapping_of(record(TOOL)).described("What your own tools do: which arguments they read, write or run."),
     "system_prompt_addendum": TEXT.described("Text to add to the agent's system prompt."),
-    "enforce": choice("best-effort", "require", "observe").described("How hard the policy is held to."),
+    "enforce": choice("auto", "best-effort", "require", "observe").described("How hard the policy is held to."),
     "limits": record(LIMITS).described("Overrides for the provider's limits, and caps on checking one file."),
     "severity": mapping_of(choice("block", "warn", "ignore")).described("The severity of any finding code."),
     "timeout": TIME_LIMIT.described("Wall-clock limit from the first spawn, retries and verification included."),

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypedDict
@@ -11,10 +12,11 @@ from msgspec.structs import replace
 
 from prespawn.core.codec import to_json
 from prespawn.core.errors import UsageError
-from prespawn.core.task import Task
+from prespawn.core.secrets import masked
+from prespawn.core.task import Task, VerifySettings
 from prespawn.core.text import printable
 from prespawn.state.host import Host
-from prespawn.state.places import PROJECT_FILES, Place, project_root
+from prespawn.state.places import PROJECT_FILES, Place, folders_with, is_trusted, project_root
 from prespawn.task.keys import KEYS
 from prespawn.task.layers import Layer, find_policy, layers_of
 from prespawn.task.merge import Merged
@@ -55,7 +57,7 @@ def load_task(source: TaskSource, options: Options, host: Host | None = None) ->
     root = project_root(folder)
     own = Layer(_as_node(source, "the task"), folder) if isinstance(source, Mapping) else path
 
-    files = [root / name for name in PROJECT_FILES if os.path.lexists(root / name)]
+    files = [file for file in _project_files_in(root) if is_trusted(file, folder)]
     layers = layers_of([*files, own] if own else files, root, host.folder)
     for name in as_texts(options.get("policy")):
         # Each on its own, so that a policy goes on top even if the task has extended it already.
@@ -64,8 +66,25 @@ def load_task(source: TaskSource, options: Options, host: Host | None = None) ->
 
     merged = _merged(layers, own)
     sources = [layer.path for layer in layers if layer.path]
-    defaults = {"id": _default_id(path, root), "root": root, "workdir": root, "folder": folder, "sources": sources}
-    return _checked(msgspec.convert(defaults | _fields(merged), Task, dec_hook=lambda _, value: value))
+    workdir = root if path else folder
+    defaults = {"id": _default_id(path, root), "root": root, "workdir": workdir, "folder": folder, "sources": sources}
+    task = _checked(msgspec.convert(defaults | _fields(merged), Task, dec_hook=lambda _, value: value))
+    return _with_rules_of_workdir(task, host)
+
+
+def _project_files_in(folder: Path) -> list[Path]:
+    return [folder / name for name in PROJECT_FILES if os.path.lexists(folder / name)]
+
+
+def _with_rules_of_workdir(task: Task, host: Host) -> Task:
+    """The workdir's nearest project file may be another project's, or another user's. It can only forbid."""
+    folders = folders_with(task.workdir, *PROJECT_FILES, anyones=True)
+    for file in _project_files_in(folders[0]) if folders else ():
+        if file not in task.sources and file.resolve() not in map(Path.resolve, task.sources):
+            task, skipped = with_rules_of(file, task, host)
+            if skipped:
+                task = replace(task, skipped_keys={**task.skipped_keys, str(file): tuple(skipped)})
+    return task
 
 
 def with_rules_of(file: Path, task: Task, host: Host) -> tuple[Task, list[str]]:
@@ -77,7 +96,8 @@ def with_rules_of(file: Path, task: Task, host: Host) -> tuple[Task, list[str]]:
         forbidden[tool] = tuple(dict.fromkeys([*forbidden.get(tool, ()), *extensions]))
     keys = {key for layer in layers for key in entries(layer.node, "")}
     skipped = sorted(keys & KEYS.keys() - {"forbid_tool_on_extension", "extends", "ignore_keys"})
-    return replace(task, forbidden=forbidden), skipped
+    origins = {key: origin for key, origin in merged.origins.items() if key.startswith("forbidden.")}
+    return replace(task, forbidden=forbidden, origins=origins | task.origins), skipped
 
 
 def named(task: Task, command: Sequence[str] = ()) -> Task:
@@ -89,7 +109,10 @@ def named(task: Task, command: Sequence[str] = ()) -> Task:
 
 
 def _merged(layers: Sequence[Layer], own: Layer | Path | None) -> Merged:
-    """`own` is the task itself, where an orchestrator may have a `timeout` of its own. Anywhere else a key is ours."""
+    """`own` is the task itself, where an orchestrator may have a `timeout` of its own.
+
+    Anywhere else such a key is ours, unless its value is not of our shape.
+    """
     ignored = {str(key.value) for layer in layers for key in layer.texts("ignore_keys")}
     ignored_elsewhere = ignored - KEYS.keys()
     if own:
@@ -101,8 +124,26 @@ def _merged(layers: Sequence[Layer], own: Layer | Path | None) -> Merged:
         elif own and own in (layer, layer.path):
             merged.add(layer, ignored)
         else:
-            merged.add(layer, ignored_elsewhere)
+            merged.add(layer, ignored_elsewhere | {key for key in ignored & KEYS.keys() if not _is_ours(key, layer)})
     return merged
+
+
+def _is_ours(key: str, layer: Layer) -> bool:
+    entry = entries(layer.node, "").get(key)
+    with suppress(UsageError):
+        return entry is not None and KEYS[key].read(entry.node, key) is not None
+    return False
+
+
+def with_secrets_restored(stored: Task, host: Host) -> Task:
+    """The ledger masks keys in plugins' options and in `verify`. Take them from the task's files, if unchanged."""
+    try:
+        merged = _merged(layers_of(stored.sources, stored.root, host.folder), stored.sources[-1])
+    except (UsageError, IndexError):
+        return stored
+    verify = msgspec.convert(merged.values.get("verify", {}), VerifySettings)
+    now = replace(stored, plugins=merged.values.get("plugins", {}), verify=verify)
+    return now if to_json(masked(now)) == to_json(stored) else stored
 
 
 def as_texts(value: Paths | None) -> list[str]:

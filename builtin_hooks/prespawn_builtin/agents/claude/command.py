@@ -86,7 +86,8 @@ class ClaudeCommand(Client):
         words, replaced = self._options_for_hooks(command, arming)
         # A rule grants reading alone, and unlike --add-dir it does not make an interactive session ask for trust.
         words += ["--allowedTools", _rule_to_read(arming.sidecars)]
-        if command.arguments.has("--restricted"):  # which confines the file tools, whatever the rules
+        ignores_rules = load_settings(command).get("allowManagedPermissionRulesOnly") is True
+        if ignores_rules or command.arguments.has("--restricted"):  # which confines the file tools, whatever the rules
             words += ["--add-dir", str(arming.sidecars)]
         if addendum:
             # Of two equal flags the last wins, and older versions refuse both forms at once, so all goes into one file.

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from prespawn import Arming, Candidate, Launch
-from prespawn_builtin.agents.codex.config import codex_home, load_config, overrides, to_toml
+from prespawn_builtin.agents.codex.config import codex_home, load_config, overrides, requirements, to_toml
 from prespawn_builtin.agents.codex.hooks import PROJECT_SETTINGS, trusted_hooks
 from prespawn_builtin.agents.kit.arguments import Grammar
 from prespawn_builtin.agents.kit.client import Client
@@ -107,7 +107,12 @@ def _why_hooks_are_off(command: CommandLine) -> str | None:
     for flag in ("--cloud", "--remote"):
         if command.arguments.has(flag):
             return f"with {flag} the session does not run under this command"
+    required = requirements()
+    if required.get("allow_managed_hooks_only") is True:
+        return "allow_managed_hooks_only is set in Codex's requirements.toml"
     for feature in ("hooks", "codex_hooks"):
+        if object_at(required, "features").get(feature) is False:
+            return f"Codex's {feature} feature is turned off in its requirements.toml"
         if _is_turned_off(feature, command):
             return f"Codex's {feature} feature is turned off"
     return None

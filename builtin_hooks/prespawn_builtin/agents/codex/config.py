@@ -8,6 +8,8 @@ from prespawn_builtin.agents.kit.command_line import CommandLine
 from prespawn_builtin.agents.kit.fields import Json, object_at, text
 from prespawn_builtin.agents.kit.settings import from_git_root, merged, read_text
 
+_SYSTEM_FOLDER = Path("/etc/codex")
+
 
 def codex_home(command: CommandLine) -> Path:
     return command.folder("CODEX_HOME", command.home / ".codex")
@@ -18,16 +20,23 @@ def overrides(command: CommandLine) -> Json:
     return merged(*map(_override, command.arguments.values("--config")))
 
 
+def requirements() -> Json:
+    """What an administrator demands, which no flag or setting lifts."""
+    return _read_toml(_SYSTEM_FOLDER / "requirements.toml")
+
+
 def load_config(command: CommandLine) -> Json:
     home = codex_home(command)
     user = {} if command.arguments.has("--ignore-user-config") else _read_toml(home / "config.toml")
     profile = command.arguments.value("--profile") or text(user.get("profile"))
     return merged(
+        _read_toml(_SYSTEM_FOLDER / "config.toml"),
         user,
         object_at(user, "profiles", profile),  # where older versions keep a profile
         _read_toml(home / f"{profile}.config.toml"),
         *(_read_toml(folder / ".codex/config.toml") for folder in _trusted_folders(command, user)),
         overrides(command),
+        _read_toml(_SYSTEM_FOLDER / "managed_config.toml"),
     )
 
 

@@ -61,6 +61,8 @@ class GeminiCommand(Client):
 
     def obstacle(self, launch: Launch) -> str | None:
         command = self.parse(launch)
+        if command.arguments.has("--acp"):
+            return "with --acp Gemini CLI runs tools without asking its hooks"
         if _is_sandboxed(command):
             return "Gemini CLI's sandbox cannot reach the gate"
         hooks = object_at(load_settings(command), "hooksConfig")

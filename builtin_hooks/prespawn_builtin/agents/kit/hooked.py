@@ -8,11 +8,10 @@ from typing import ClassVar
 from prespawn import Agent, Answered, Event, Launch, Replacement, Started, ToolCall, ToolResult, describe_call
 from prespawn_builtin.agents.kit.fields import Json, object_at, text
 from prespawn_builtin.agents.kit.outputs import output_of
-from prespawn_builtin.agents.kit.settings import merged
+from prespawn_builtin.agents.kit.settings import BEFORE_TOOL_EVENTS, merged
 from prespawn_builtin.agents.kit.turns import Turns
 
 _PROMPTS = ("UserPromptSubmit", "BeforeAgent")
-_BEFORE_TOOL = ("PreToolUse", "BeforeTool", "tool.execute.before")
 
 
 class HookedAgent(Agent):
@@ -42,7 +41,7 @@ class HookedAgent(Agent):
         event = self.event_name(payload)
         if not event:
             raise ValueError("the event has no hook_event_name")
-        if event in _BEFORE_TOOL and event != self.before_tool:
+        if event in BEFORE_TOOL_EVENTS and event != self.before_tool:
             raise ValueError(f"{event} is another agent's event: {self.name} sends {self.before_tool}")
         self.gated = True
         actor, model = actor_of(payload), text(payload.get("model"))

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from prespawn import UsageError, printable, write_atomically
 from prespawn_builtin.agents.kit.fields import Json, object_at, objects_in, text
-from prespawn_builtin.agents.kit.settings import hook_groups, read_settings
+from prespawn_builtin.agents.kit.settings import OR_DENY, hook_groups, read_settings
 
 
 class ProjectSettings(NamedTuple):
@@ -29,7 +29,7 @@ class ProjectSettings(NamedTuple):
         source, settings = self._load(path)
         self._remove_hooks(settings)
         events = {**self.events, **self.resident_events} if is_resident(hook) else self.events
-        for event, groups in hook_groups(hook, events).items():
+        for event, groups in hook_groups(hook, events, installed=True).items():
             _list_at(settings, "hooks", event, path).extend(groups)
         if self.readable_folders:
             sidecars.mkdir(parents=True, exist_ok=True)  # clients complain of a folder that is not there
@@ -43,7 +43,7 @@ class ProjectSettings(NamedTuple):
         for groups in object_at(read_settings(root / self.file), "hooks").values():
             for group in objects_in(groups):
                 for handler in filter(self._is_ours, objects_in(group.get("hooks"))):
-                    return text(handler.get("command"))
+                    return text(handler.get("command")).removesuffix(OR_DENY)
         return None
 
     def uninstall(self, root: Path, sidecars: Path) -> str:

@@ -14,6 +14,8 @@ HOOK_SECONDS = 600  # longer than the gate takes to give up, since most clients 
 
 # A denial of one of these sends the model back to work, so a gate that is gone would keep it going for ever.
 _ENDING_EVENTS = ("Stop", "SubagentStop", "AfterAgent")
+BEFORE_TOOL_EVENTS = ("PreToolUse", "BeforeTool", "tool.execute.before")
+OR_DENY = " || exit 2"  # some clients let a call pass on any other exit code, such as 127 for a program that is gone
 _STRING = r'("(?:[^"\\]|\\.)*+")'
 
 
@@ -70,15 +72,17 @@ def with_hooks(settings: Json, ours: Json) -> Json:
     return settings | {"hooks": own | {event: [*objects_in(own.get(event)), *groups] for event, groups in ours.items()}}
 
 
-def hook_groups(command: Sequence[str], events: Mapping[str, Json | list[Json]]) -> Json:
+def hook_groups(command: Sequence[str], events: Mapping[str, Json | list[Json]], *, installed: bool = False) -> Json:
     """A `hooks` setting that runs `command` on each event, with that event's options or with each of several.
 
-    The option `matcher` names the only tools for which it runs.
+    The option `matcher` names the only tools for which it runs. An `installed` command may be gone one day.
     """
     groups: Json = {}
     for event, choices in events.items():
         for options in choices if isinstance(choices, list) else [choices]:
             script = shlex.join(command) + (" || true" if event in _ENDING_EVENTS else "")
+            if installed and event in BEFORE_TOOL_EVENTS:
+                script += OR_DENY
             handler = {"type": "command", "command": script, **options}
             group = {"matcher": handler.pop("matcher")} if "matcher" in handler else {}
             groups.setdefault(event, []).append(group | {"hooks": [handler]})

@@ -1,6 +1,7 @@
 """Steps for the scripted agent, and ways to run it and see what it saw."""
 
 import json
+import re
 import subprocess
 import sys
 import time
@@ -81,3 +82,8 @@ def is_gone(pid):
         return process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1
     except psutil.NoSuchProcess:
         return True
+
+
+def in_any_folder(text):
+    """Each task has its own folder of sidecars, and an installed hook has the project's."""
+    return text and re.sub(r"/sidecars/[0-9a-f]{12}/", "/sidecars/", text)

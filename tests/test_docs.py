@@ -19,7 +19,7 @@ from prespawn.cli.main import COMMANDS
 from prespawn.core import records
 from prespawn.core.failures import CLASSES
 from prespawn.plugins import specs
-from prespawn.preflight.session import Session
+from prespawn.preflight.session import open_session
 from prespawn.task import keys
 from prespawn.task.layers import presets
 from prespawn.task.load import load_task
@@ -141,7 +141,7 @@ def test_every_flag_limit_and_export_is_somewhere():
 
 
 def test_every_finding_code_is_listed_with_its_severity(project):
-    with Session(load_task(None, {}), "command", {}) as session:
+    with open_session(load_task(None, {}), "check", {}) as session:
         declared = {code: entry.severity for code, entry in session.plugins.codes.items()}
     assert dict(re.findall(r"(?m)^\| `([\w-]+)` \| (block|warn) \|", text_of("findings"))) == declared
 

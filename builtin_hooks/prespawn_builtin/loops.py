@@ -1,13 +1,7 @@
 """The loop guard: warn an agent that repeats itself, and end its run if it goes on."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
-from prespawn import Stop, ToolResult, Warn, hookimpl
-
-if TYPE_CHECKING:
-    from prespawn import Context, Event, LoopGuard
+import prespawn
+from prespawn import Context, Event, Stop, ToolResult, Warn, hookimpl
 
 
 @hookimpl
@@ -30,15 +24,13 @@ def prespawn_on_event(event: Event, context: Context) -> Warn | Stop | None:
     return verdict
 
 
-def _guard(context: Context) -> LoopGuard:
+def _guard(context: Context) -> "prespawn.LoopGuard":
     if "loops" not in context.attempt_state:
-        from prespawn import LoopGuard
-
         settings = context.task.loop_guard
-        context.attempt_state["loops"] = LoopGuard(
+        context.attempt_state["loops"] = prespawn.LoopGuard(
             settings.threshold, repeats=settings.repeats, tools=context.task.tools
         )
-    guard: LoopGuard = context.attempt_state["loops"]
+    guard: prespawn.LoopGuard = context.attempt_state["loops"]
     return guard
 
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -71,6 +70,8 @@ def _run(name: str, value: Report | Record, context: Context, options: Mapping[s
 
 
 def _execute(script: Path, scratch: Path, context: Context, seconds: float) -> str | None:
+    import subprocess
+
     # git runs a script that has no #! line with the shell too.
     is_program = script.read_bytes().startswith((b"#!", b"\x7fELF", b"\xcf\xfa"))
     command = [str(script)] if is_program else ["/bin/sh", str(script)]

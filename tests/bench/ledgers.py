@@ -6,14 +6,14 @@ from pathlib import Path
 
 from prespawn import Attempt, Candidate, Finding, InputFile, Report, Task
 from prespawn.core.codec import to_json
-from prespawn.state.ledger import Ledger, Setup
+from prespawn.state.ledger import CheckedTask, Ledger
 
 STATUSES = ("done", "failed", "blocked_on_input")
 
 
 def fill_ledger(folder, count, statuses=STATUSES):
     """Tasks of three files each, which take the statuses in turn. A failed one has two attempts."""
-    setup = Setup(Task(id="", root=Path(), workdir=Path()), Candidate(), "")
+    setup = CheckedTask(Task(id="", root=Path(), workdir=Path()), Candidate(), "")
     ledger = Ledger(folder)
     ledger.note_check(Report(task="first", status="ready"), setup)
     ledger.forget_tasks(["first"])

@@ -53,13 +53,13 @@ def test_a_command_is_judged_whatever_its_tool_is_called():
     assert Stop not in answers([FAILURE, write] * 3)
 
 
-def test_one_forbidden_file_denied_three_times_stops_whatever_the_tool():
+def test_one_forbidden_file_denied_five_times_stops_whatever_the_tool():
     tries = [
         denial("a.pdf", tool="Read", reads=("a.pdf",)),
         denial("a.pdf", tool="Bash", command="cat a.pdf"),
         denial("a.pdf", tool="Bash", command="sleep 1; mkdir x; base64 a.pdf"),
     ]
-    assert answers(tries) == [NOTHING, Warn, Stop]
+    assert answers([*tries, *tries[:2]]) == [NOTHING, Warn, Warn, Warn, Stop]
 
 
 def test_denials_of_three_different_files_go_on():

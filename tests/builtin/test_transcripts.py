@@ -6,9 +6,9 @@ import random
 
 import pytest
 
-from prespawn_builtin.agents.claude.transcript import repair_claude
-from prespawn_builtin.agents.codex.transcript import repair_codex
-from prespawn_builtin.agents.gemini.transcript import repair_gemini
+from prespawn_builtin.agents.claude.transcript import repair as repair_claude
+from prespawn_builtin.agents.codex.transcript import repair as repair_codex
+from prespawn_builtin.agents.gemini.transcript import repair as repair_gemini
 from tests.builtin.garbling import garbled
 
 BOTH = ("image", "pdf")

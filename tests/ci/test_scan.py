@@ -61,7 +61,7 @@ def test_a_missing_path_and_an_empty_result_exit_2(project):
         "\ufeffa b.pdf\r\n\r\n  é.pdf  ",
         "a b.pdf\0é.pdf\0",
         '"a b.pdf"\n"\\303\\251.pdf"\n',
-        os.fsdecode("a b.pdf\r\né.pdf\r\n".encode("utf-16")),
+        os.fsdecode("a b.pdf\r\né.pdf\r\n".encode("utf-8-sig")),
     ],
 )
 def test_a_list_on_stdin_as_any_tool_writes_it(project, listing):

@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from prespawn.runner.batch.turns import Turn
+from prespawn.runner.batch.turns import Claim
 from prespawn.task.load import load_task
 from tests.project import PRESPAWN
 
@@ -316,7 +316,7 @@ def test_a_file_that_another_task_writes_meanwhile_is_not_created_by_this_one(pr
     ],
 )
 def test_which_outputs_make_tasks_take_turns(project, ours, theirs, clash):
-    first, second = (Turn(load_task({"id": id, "outputs": [name]}, {})) for id, name in (("a", ours), ("b", theirs)))
+    first, second = (Claim(load_task({"id": id, "outputs": [name]}, {})) for id, name in (("a", ours), ("b", theirs)))
     assert first.clashes_with(second) == second.clashes_with(first) == clash
 
 

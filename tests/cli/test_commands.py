@@ -84,7 +84,7 @@ def test_explain_gives_each_values_origin(project):
     settings = [tuple(setting.values()) for setting in done.json["settings"]]
     assert ("forbid_tool_on_extension.read", ".xlsx", "prespawn.yaml:2") in settings
     assert ("forbid_tool_on_extension.read", ".pdf", "task.yaml:2") in settings
-    assert ("timeout", 60, "prespawn.yaml:1") in settings and ("enforce", "best-effort", "default") in settings
+    assert ("timeout", 60, "prespawn.yaml:1") in settings and ("enforce", "auto", "default") in settings
     assert "hunter2" not in done.stdout
 
 

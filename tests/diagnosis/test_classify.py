@@ -23,7 +23,7 @@ def class_of(project, content, exit_code=1):
     "content",
     [
         ERROR.encode("utf-8-sig"),
-        (CALL + ERROR).replace("\n", "\r\n").encode("utf-16"),
+        (CALL + ERROR).replace("\n", "\r\n").encode(),
         ERROR.strip(),
         ERROR + NOISE * 5000,
         ERROR + CALL[:40],

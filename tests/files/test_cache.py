@@ -68,7 +68,7 @@ def test_a_cached_check_imports_no_parser_and_starts_no_worker(project):
     check = "prespawn.check(attach='good.pdf', policy='documents-as-text')"
     command = [sys.executable, "-c", f"import sys, prespawn; {check}; print(*sys.modules)"]
     _, modules = (subprocess.run(command, capture_output=True, text=True, check=True).stdout for _ in range(2))
-    assert not {"pikepdf", "pypdf", "pypdfium2", "PIL", "prespawn.files.pool"} & set(modules.split())
+    assert not {"pikepdf", "pypdf", "pypdfium2", "PIL"} & set(modules.split())
 
 
 def test_a_check_with_no_task_file_imports_no_yaml(project):

@@ -3,14 +3,14 @@
 import errno
 import os
 import subprocess
-import tempfile
 import time
 from pathlib import Path
 
 import pytest
 
 import prespawn
-from prespawn.files import sidecars
+from prespawn.files import derived
+from prespawn.runner import attempt
 from tests.project import PRESPAWN
 
 KEYS = {"model": "claude-sonnet-4-5", "extends": "documents-as-text"}
@@ -77,10 +77,10 @@ def test_a_locked_file_that_the_task_lets_through_warns_of_its_password(project,
 def test_a_full_cache_disk_sends_sidecars_to_the_temporary_folder(project, tmp_path, monkeypatch):
     project.add("good.pdf")
     monkeypatch.setattr(os, "statvfs", lambda path: os.statvfs_result((4096, 4096, 16, 0, 0, 0, 0, 0, 0, 255)))
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
     report = prespawn.check(project.task(attachments=["good.pdf"], **KEYS))
     sidecar = Path(report.files[0].sidecar)
-    assert not report.findings and sidecar.is_relative_to(tmp_path / f"prespawn-sidecars-{os.getuid()}")
+    assert not report.findings and sidecar.is_relative_to(tmp_path)
 
 
 def test_a_disk_that_fills_up_only_warns(project, monkeypatch):
@@ -88,7 +88,7 @@ def test_a_disk_that_fills_up_only_warns(project, monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     project.add("good.pdf")
-    monkeypatch.setattr(sidecars, "write_atomically", fail)
+    monkeypatch.setattr(derived, "write_atomically", fail)
     report = prespawn.check(project.task(attachments=["good.pdf"], **KEYS))
     assert report.status == "ready" and "No space left" in report.findings[0].message
 
@@ -96,8 +96,7 @@ def test_a_disk_that_fills_up_only_warns(project, monkeypatch):
 @pytest.fixture
 def no_patience(monkeypatch):
     """A denial promises a sidecar at once, instead of waiting for it."""
-    make = sidecars.Sidecars.make
-    monkeypatch.setattr(sidecars.Sidecars, "make", lambda self, path, contents, patience: make(self, path, contents, 0))
+    monkeypatch.setattr(attempt, "_SIDECAR_PATIENCE", 0)
 
 
 def test_a_promised_sidecar_that_fails_says_why_everywhere(project, no_patience):

@@ -6,8 +6,8 @@ import pytest
 
 import prespawn
 from prespawn.gate.listener import relay_command
-from prespawn.preflight import session
-from tests.scripting import agent, calls, gets, result, run, seen, uses
+from prespawn.runner import attempt
+from tests.scripting import agent, calls, gets, in_any_folder, result, run, seen, uses
 
 NO_PDFS = {"forbid_tool_on_extension": ".pdf", "model": "claude-sonnet-4-5"}
 
@@ -62,7 +62,7 @@ def test_a_relay_that_cannot_reach_the_gate_denies(tmp_path):
 
 
 def test_a_slow_sidecar_does_not_keep_the_agent_waiting(project, monkeypatch):
-    monkeypatch.setattr(session, "_SIDECAR_PATIENCE", 0.01)
+    monkeypatch.setattr(attempt, "_SIDECAR_PATIENCE", 0.01)
     project.add("good.pdf")
     wait = ("shell", "until grep -rqs 'Revenue rose' \"$PRESPAWN_CACHE_DIR/sidecars\"; do sleep 0.05; done")
     read = calls("Read", file_path="good.pdf")
@@ -101,9 +101,9 @@ def test_a_mention_that_the_agent_would_attach_blocks_before_the_spawn(project):
     assert done.returncode == 3 and "drop the @" in done.json["findings"][-1]["fix"]
 
 
-def test_one_file_denied_three_times_ends_the_run(project):
+def test_one_file_denied_five_times_ends_the_run(project):
     project.add("good.pdf")
-    steps = [calls("Read", file_path="good.pdf"), calls("Bash", command="cat good.pdf")] * 2
+    steps = [calls("Read", file_path="good.pdf"), calls("Bash", command="cat good.pdf")] * 3
     done = run(project, [*steps, ("sleep", 200)], **NO_PDFS)
     assert done.record["failure_class"] == "agent-loop" and "manual intervention needed" in done.stderr
 
@@ -137,7 +137,8 @@ def test_hook_makes_the_same_decision_without_a_wrapper(project):
     project.add("good.pdf")
     run(project, [("ask", EVENT)], **NO_PDFS)
     done = project.cli("hook", "claude", "--task", "task.yaml", stdin=EVENT)
-    assert (done.returncode, done.json["hookSpecificOutput"]) == (0, replies(project)[0])
+    assert done.returncode == 0
+    assert in_any_folder(str(done.json["hookSpecificOutput"])) == in_any_folder(str(replies(project)[0]))
     read = json.dumps(calls("Read", file_path="good.pdf")[1])
     assert "forbids" in project.cli("hook", "claude", "--task", "task.yaml", stdin=read).stdout
     assert project.cli("hook", "claude", stdin=read).stdout == ""
@@ -170,7 +171,7 @@ def test_hook_imports_nothing_heavy(project):
     command = [sys.executable, "-c", "import sys, prespawn.cli as c; c.main(['hook', 'claude']); print(*sys.modules)"]
     _, modules = (subprocess.run(command, input=EVENT, capture_output=True, text=True).stdout for _ in range(2))
     assert '"deny"' in modules
-    assert not {"pikepdf", "pypdfium2", "PIL", "rich", "psutil", "importlib.metadata"} & set(modules.split())
+    assert not {"pikepdf", "pypdfium2", "PIL", "rich", "importlib.metadata"} & set(modules.split())
     assert "prespawn_builtin.agents.claude" in modules.split()
     assert "prespawn_builtin.agents.codex" not in modules.split()
 

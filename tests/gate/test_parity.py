@@ -4,7 +4,9 @@ import json
 
 import pytest
 
-from tests.scripting import calls, run, seen
+import prespawn
+from prespawn import Guard
+from tests.scripting import calls, in_any_folder, run, seen
 
 SEES = {"model": "claude-sonnet-4-5"}
 TEXT_ONLY = {"model": {"name": "local", "input": ["text"]}}
@@ -37,6 +39,14 @@ CASES = {
         [("good.pdf", "a.pdf", "text"), ("good.pdf", "report.v2", "text"), ("good.png", "a.png", "pass")],
     ),
     "a limit": (SEES | {"limits": {"pdf_pages": 1}}, [("good.pdf", "a.pdf", "pdf-too-many-pages")]),
+    "candidates": (
+        {"model": [TEXT_ONLY["model"], {"name": "claude-sonnet-4-5"}]},
+        [("good.png", "a.png", "pass"), ("good.pdf", "a.pdf", "pass")],
+    ),
+    "copies": (
+        SEES | {"convert": True, "limits": {"request_pages": 1, "pdf_pages": 50}},
+        [("good.tiff", "a.tiff", "copy"), ("good.png", "a.png", "pass")],
+    ),
     "a lowered severity": (SEES | {"severity": {"pdf-truncated": "warn"}}, [("truncated.pdf", "a.pdf", "pass")]),
 }
 
@@ -50,23 +60,71 @@ def verdict_of_check(report, name):
         if finding["path"] == name and finding["severity"] == "block":
             return finding["code"]
     (file,) = (file for file in report["files"] if file["path"] == name)
+    if file["copies"]:
+        return "copy"
     return "text" if file["sidecar"] else "pass"
 
 
 @pytest.mark.parametrize(("policy", "rows"), CASES.values(), ids=CASES)
-def test_check_the_gate_hook_and_explain_agree(project, policy, rows):
+def test_check_the_gate_hook_explain_and_a_guard_agree(project, policy, rows):
     for fixture, name, _ in rows:
         project.add(fixture, name)
-    report = project.check(attachments=[name for _, name, _ in rows], **policy).json
+    attachments = [name for _, name, _ in rows]
+    report = project.check(attachments=attachments, **policy).json
+    if report["status"] == "ready":  # the inputs then choose among the candidates
+        policy = policy | {"attachments": attachments}
     reads = [calls("Read", file_path=name) for _, name, _ in rows]
     run(project, reads, **policy)
-    for (_, name, verdict), (_, event), answer in zip(rows, reads, seen(project, "reply"), strict=True):
+    with Guard("task.yaml") as guard:
+        guarded = [guard.before_tool("Read", {"file_path": name}).reason for name in attachments]
+    for (_, name, verdict), (_, event), answer, in_guard in zip(
+        rows, reads, seen(project, "reply"), guarded, strict=True
+    ):
         at_the_gate = reason_in(answer["reply"])
-        hooked = project.cli("hook", "claude", "--task", "task.yaml", stdin=json.dumps(event))
+        hooked = project.cli("hook", "custom", "--task", "task.yaml", stdin=json.dumps(event))
         explained = project.cli("explain", "task.yaml", "Read", name, "--format", "json")
         assert verdict_of_check(report, name) == verdict
         assert (at_the_gate is None) == (verdict == "pass"), name
-        assert reason_in(hooked.stdout) == explained.json["reason"] == at_the_gate
+        assert explained.json["reason"] == in_guard == at_the_gate
+        assert in_any_folder(reason_in(hooked.stdout)) == in_any_folder(at_the_gate)
+
+
+@pytest.mark.parametrize(
+    ("client", "tool", "fixture", "verdict"),
+    [
+        ("codex", "view_image", "good.pdf", "text"),
+        ("codex", "view_image", "good.png", "pass"),
+        ("claude", "Read", "good.pdf", "pass"),
+        ("claude", "Read", "good.docx", "text"),
+        ("claude", "Read", "good.tiff", "copy"),
+        ("qwen", "read_file", "good.tiff", "copy"),
+    ],
+)
+def test_check_hook_explain_and_convert_agree_on_what_a_client_opens(project, client, tool, fixture, verdict):
+    name = project.add(fixture).name
+    report = project.check(attachments=[name], extends=[client], convert=True, **SEES).json
+    event = calls(tool, file_path=name)[1]
+    hooked = reason_in(project.cli("hook", client, "--task", "task.yaml", stdin=json.dumps(event)).stdout)
+    explained = project.cli("explain", "task.yaml", tool, name, "--format", "json").json["reason"]
+    (converted,) = prespawn.convert(name, agent=client, to="out", **SEES).files
+    assert verdict_of_check(report, name) == verdict
+    assert in_any_folder(hooked) == in_any_folder(explained)
+    assert (hooked is None) == (not converted.copies) == (verdict == "pass")
+
+
+def test_run_a_guard_and_classify_verify_alike(project, monkeypatch):
+    monkeypatch.setenv("BANK_PW", "hunter-two")
+    keys = {
+        "password_env": {"*.pdf": "BANK_PW"},
+        "model": {"name": "m", "env": {"X": "c"}},
+        "verify": {"test_command": 'echo "pw=[$BANK_PW] x=[$X] m=[$PRESPAWN_MODEL]"; exit 1', "test_globs": ["*"]},
+    }
+    assert run(project, [], **keys).record["evidence"].endswith("pw=[] x=[c] m=[m]")
+    with Guard("task.yaml") as guard:
+        pass
+    assert guard.record.evidence.endswith("pw=[] x=[c] m=[m]")
+    classified = prespawn.classify(project.write("out", "Done."), 0, id="task")
+    assert classified.failure_class == "verify-failed" and "pw=[] " in classified.evidence
 
 
 def test_the_shell_is_held_to_a_files_content_too(project):

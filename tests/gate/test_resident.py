@@ -21,7 +21,8 @@ import prespawn
 from prespawn.gate.resident import address, client
 from prespawn.gate.resident.conversations import Conversations
 from prespawn.gate.resident.server import Server
-from prespawn.state.host import Host, Stderr
+from prespawn.report.terminal import say
+from prespawn.state.host import Host
 from prespawn.state.ledger import Ledger
 from tests.project import PRESPAWN
 
@@ -220,7 +221,7 @@ def test_a_run_has_a_gate_of_its_own_which_ends_with_it(project):
     hook(read())
     (outside,) = gates(project)
     script = f"echo {shlex.quote(json.dumps(read('b.pdf')))} | {shlex.join(QUICK)} hook claude --resident"
-    done = project.cli("run", "--id", "inner", "--", "sh", "-c", f"{script}; ls $XDG_RUNTIME_DIR/*/")
+    done = project.cli("run", "--id", "inner", "--", "sh", "-c", f"{script}; ls $XDG_RUNTIME_DIR/prespawn-gates-*/")
     assert done.returncode == 0, done.stderr
     denial, *sockets = done.stdout.splitlines()
     assert '"deny"' in denial and len(sockets) == 2
@@ -326,8 +327,8 @@ def tell(project):
     conversations = Conversations()
 
     def tell(event):
-        host = Host(project.root, dict(os.environ), Stderr())
-        reply = conversations.answer_event("claude", json.dumps(event).encode(), None, {}, host)
+        host = Host(project.root, dict(os.environ), say)
+        reply = json.loads(conversations.answer_event("claude", json.dumps(event).encode(), None, {}, host) or "null")
         conversations.record()
         return json.dumps(reply) if reply else ""
 

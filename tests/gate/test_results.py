@@ -1,4 +1,4 @@
-"""What each client is told when a tool's result holds unfit media. tests/agents shows that they obey it."""
+"""What each client is told when a tool's result holds unsupported media. tests/agents shows that they obey it."""
 
 import base64
 import json
@@ -35,7 +35,7 @@ EVENTS = {
 def reply(project, agent, event, **keys):
     project.task("prespawn.yaml", **keys)
     data = json.dumps(event | {"cwd": str(project.root)}).encode()
-    return answer_event(agent, data, None, {}, Host.this_process())
+    return json.loads(answer_event(agent, data, None, {}, Host.this_process()) or "null")
 
 
 @pytest.mark.parametrize("agent", EVENTS)

@@ -143,7 +143,7 @@ def test_every_public_name_resolves():
 def test_a_file_named_like_a_built_in_is_not_passed_over(project):
     source = "from prespawn import *\n@hookimpl\ndef prespawn_pre_spawn(): return Finding('mine', 'no')"
     project.write("policy.py", source)
-    assert 'write "policy.py"' in project.check(plugins=["policy"]).stderr
+    assert project.check(plugins=["policy"]).codes == ["mine"]
     assert project.check(plugins=["policy.py"]).codes == ["mine"]
 
 

@@ -172,8 +172,9 @@ def test_a_flood_of_unresolved_names_is_counted(project):
 )
 def test_a_project_file_in_the_workdir_that_is_not_in_force_is_named(project, keywords, warns):
     project.task("prespawn.yaml", model=MODEL)
-    project.task("other/prespawn.yaml", forbid_tool_on_extension=[".pdf"])
+    project.task("other/prespawn.yaml", forbid_tool_on_extension=[".pdf"], timeout=60)
     project.write("other/below/notes.txt")
     project.write("plain/notes.txt")
     report = prespawn.check(prompt="Go.", **keywords)
     assert (report.status, [finding.code for finding in report.findings]) == ("ready", ["project-file-ignored"] * warns)
+    assert "Do not read .pdf files" in report.addendum or not warns

@@ -181,7 +181,7 @@ def test_a_closed_stdin_is_an_empty_one(project):
     assert done.returncode == 0, done.stderr
 
 
-def test_a_run_is_classified_though_the_disk_had_no_room_for_its_output(project, monkeypatch):
+def test_a_disk_with_no_room_for_the_output_costs_only_the_copy_and_says_so(project, monkeypatch):
     def on_a_full_disk(*arguments):
         path, descriptor = create_locked(*arguments)
         with open("/dev/full", "wb") as full:
@@ -189,8 +189,8 @@ def test_a_run_is_classified_though_the_disk_had_no_room_for_its_output(project,
         return path, descriptor
 
     monkeypatch.setattr("prespawn.state.streams.create_locked", on_a_full_disk)
-    record = prespawn.run(command=["echo", "API Error: 400 Could not process PDF"])
-    assert record.failure_class == "api-error-400-document"
+    record = prespawn.run(command=["echo", "Done."])
+    assert record.status == "done" and "No space left" in record.attempts[0].warnings[0]
 
 
 def test_the_gate_outlasts_a_shortage_of_descriptors(project, monkeypatch):

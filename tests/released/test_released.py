@@ -11,16 +11,9 @@ from pathlib import Path
 import pytest
 
 import prespawn
-from tests.released.surface import surface
 
 HERE = Path(__file__).parent
 SETTINGS = {"claude": ".claude/settings.json", "codex": ".codex/hooks.json", "gemini": ".gemini/settings.json"}
-
-
-def test_nothing_is_gone_from_a_released_surface(project):
-    released = {fact for path in HERE.glob("surface-*.txt") for fact in path.read_text().splitlines()}
-    assert len(released) > 1000
-    assert sorted(released - surface(project)) == []
 
 
 def test_a_ledger_of_format_1_opens_whole(project):

@@ -61,13 +61,6 @@ def test_it_uses_the_folder_environment_and_logger_that_it_is_given(project):
     assert (project.root / "elsewhere/state/ledger.sqlite").exists()
 
 
-def test_a_static_guard_decides_but_records_nothing():
-    with Guard(NO_PDFS, static=True) as guard:
-        assert guard.before_tool("read_file", {"path": "q3.pdf"}).denied
-    assert guard.record.status == "done"
-    assert not os.path.exists(os.environ["PRESPAWN_STATE_DIR"])
-
-
 def test_the_task_says_what_its_own_tools_do():
     with Guard(NO_PDFS | {"tools": {"study": {"reads": "doc"}}}) as guard:
         assert guard.before_tool("study", {"doc": "q3.pdf"}).denied
@@ -194,12 +187,10 @@ def test_verify_runs_on_leaving_and_prints_nothing(command, status, action, capf
     assert capfd.readouterr() == ("", "")
 
 
-def test_verify_is_not_run_after_a_failure_or_by_a_static_guard(project):
+def test_verify_is_not_run_after_a_failure(project):
     task = {"verify": {"score_command": "touch ran; echo 100"}}
     with pytest.raises(KeyError), Guard(task):
         raise KeyError
-    with Guard(task, static=True):
-        pass
     assert not (project.root / "ran").exists()
 
 

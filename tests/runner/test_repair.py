@@ -44,7 +44,7 @@ def test_a_request_keeps_its_other_fields(project, key):
     assert json.loads(path.read_text()) == {"model": "m", key: REPAIRED}
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_file_keeps_its_encoding_and_layout(project, encoding):
     def saved(messages):
         return json.dumps(messages, indent=4, ensure_ascii=False).replace("\n", "\r\n").encode(encoding)
@@ -118,7 +118,7 @@ def test_a_file_that_changes_meanwhile_is_left_to_its_writer(project):
         (b'{"name": "package"}', "no list of messages"),
         (b"[1, 2]", "no list of messages"),
         (b"null", "no list of messages"),
-        (b"\xff\xfe[\x00]", "truncated data"),
+        (b"\xff\xfe[\x00]", "neither JSON"),
         (b"[" * 200_000, "nested too deeply"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

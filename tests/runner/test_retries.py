@@ -6,11 +6,11 @@ import pytest
 
 import prespawn
 from prespawn.runner.retries import delay
-from tests.scripting import calls, refused, result, run, seen
+from tests.scripting import calls, refused, result, run, seen, uses
 
 QUICK = {"max_attempts": 5, "backoff": 0}
 BAD_PDF = refused(400, "Could not process PDF")
-NO_IMAGES = refused(400, "it is not a multimodal model")
+NO_IMAGES = [uses("Read", "1", file_path="a.png"), *refused(400, "it is not a multimodal model")]
 TASK = {"description": "Read good.pdf", "model": "claude-sonnet-4-5"}
 
 
@@ -139,7 +139,8 @@ def test_a_blocked_run_does_not_repeat_the_advice_of_an_earlier_one(project):
 def test_a_lesson_keeps_no_password_and_still_applies(project, password):
     env = {"ANTHROPIC_BASE_URL": f"http://me:{password}@localhost:1/?key=hunter2"}
     project.add("good.png")
-    project.write("agent", "#!/bin/sh\necho 'API Error: 400 it is not a multimodal model'; exit 1", executable=True)
+    said = "\n".join(json.dumps(line) for _, line in NO_IMAGES[:2])
+    project.write("agent", f"#!/bin/sh\necho '{said}'; exit 1", executable=True)
     project.task(description="Read good.png", model={"name": "mystery", "env": env})
     runs = [project.cli("run", "task.yaml", "--agent", "claude", "--", "./agent") for _ in range(2)]
     assert "model-no-images" in runs[1].stderr

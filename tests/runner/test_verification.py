@@ -4,8 +4,7 @@ from prespawn import Task
 from prespawn.core.task import VerifySettings
 from prespawn.process.process import Ending
 from prespawn.process.spawning import Ran
-from prespawn.runner.finding_tests import has_tests
-from prespawn.runner.verification import Verifier
+from prespawn.runner.verification import Verifier, has_tests
 from tests.scripting import run
 
 

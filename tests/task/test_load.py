@@ -102,7 +102,7 @@ def test_json_with_escaped_emoji_loads(project):
         ("limits: {file_bytes: 20 parsecs}", 1, "a size such as"),
         ("enforce: requier", 1, 'did you mean "require"?'),
         ("forbid_tool_on_extension: [docs/a.pdf]", 1, "an extension"),
-        ("forbid_tool_on_extension: {write: uv.lock}", 1, "an extension"),
+        ("forbid_tool_on_extension: {write: src/uv.lock}", 1, "an extension"),
         ("forbid_tool_on_extension: [\u201c.png\u201d]", 1, "an extension"),
         ("forbid_tool_on_extension:\n  -.pdf\n  -.png", 2, "an extension"),
         ("forbid_tool_on_extension: {.pdf: [Grep]}", 1, "the tool comes first"),

@@ -19,7 +19,7 @@ _ADAPTERS = {
 
 
 @hookimpl
-def prespawn_agents(name: str | None = None) -> list[type[Agent]]:
+def prespawn_agents(name: str | None) -> list[type[Agent]]:
     """Import only the adapter that is wanted, since an installed hook does this for every tool call."""
     wanted = [agent for agent in _ADAPTERS if name in (None, agent)]
     return [getattr(import_module(f"{__name__}.{agent}"), _ADAPTERS[agent]) for agent in wanted]

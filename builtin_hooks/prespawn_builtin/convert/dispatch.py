@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from prespawn import Conversion, Finding, Target, printable
+from prespawn_builtin.convert.locked import unlock_office, unlock_pdf
 from prespawn_builtin.inputs.faults import Fault, cause
 from prespawn_builtin.inputs.inspection import format_of
 
@@ -20,8 +21,6 @@ def convert(
 
 def _by_kind(path: Path, target: Target, password: str | None, seconds: float, memory: int) -> Conversion | None:
     if password is not None:
-        from prespawn_builtin.convert.locked import unlock_office, unlock_pdf
-
         if "pdf-encrypted" in target.codes:
             return unlock_pdf(path, password)
         return unlock_office(path, password)
@@ -30,8 +29,6 @@ def _by_kind(path: Path, target: Target, password: str | None, seconds: float, m
 
         return rebuild_pdf(path)
     if "pdf-restricted" in target.codes:
-        from prespawn_builtin.convert.locked import unlock_pdf
-
         return unlock_pdf(path, "")
     actual = format_of(path)
     if actual and actual.kind == "image":

@@ -35,7 +35,7 @@ _LEAST_SURE_SHARE = 0.4
 _MOST_LANGUAGES = 3  # each one adds to the time
 
 
-class _Word(NamedTuple):
+class _SeenWord(NamedTuple):
     paragraph: tuple[str, str]
     line: str
     text: str
@@ -72,14 +72,14 @@ class Ocr:
             return None
         return _laid_out(words) if _is_text(words) else ""
 
-    def _words(self, grey: Image.Image, segmentation: int) -> list[_Word]:
+    def _words(self, grey: Image.Image, segmentation: int) -> list[_SeenWord]:
         data = io.BytesIO()
         grey.save(data, "PPM")
         options = ["-l", self._languages, "--psm", str(segmentation), "-c", "tessedit_create_tsv=1"]
         table = self._run("stdin", "stdout", *options, stdin=data.getvalue())
         rows = csv.DictReader(table.splitlines(), delimiter="\t", quoting=csv.QUOTE_NONE)
         return [
-            _Word((row["block_num"], row["par_num"]), row["line_num"], row["text"], float(row["conf"]))
+            _SeenWord((row["block_num"], row["par_num"]), row["line_num"], row["text"], float(row["conf"]))
             for row in rows
             if (row["text"] or "").strip()
         ]
@@ -124,16 +124,16 @@ def _for_reading(picture: Image.Image) -> Image.Image:
     return grey.resize(size, Image.Resampling.BICUBIC)
 
 
-def _is_text(words: list[_Word]) -> bool:
+def _is_text(words: list[_SeenWord]) -> bool:
     sure = sum(_letters(word) for word in words if word.confidence >= _SURE and len(word.text) > 1)
     return sure >= max(_FEWEST_LETTERS, _LEAST_SURE_SHARE * sum(map(_letters, words)))
 
 
-def _letters(word: _Word) -> int:
+def _letters(word: _SeenWord) -> int:
     return sum(character.isalnum() for character in word.text)
 
 
-def _laid_out(words: list[_Word]) -> str:
+def _laid_out(words: list[_SeenWord]) -> str:
     paragraphs: dict[tuple[str, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for word in words:
         paragraphs[word.paragraph][word.line].append(word.text)

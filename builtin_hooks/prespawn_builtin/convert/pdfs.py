@@ -31,7 +31,7 @@ def convert_pdf(path: Path, target: Target, seconds: float, memory: float) -> Co
     is_too_big = any(code in _TOO_BIG for code in target.codes) and _is_over_limits(path, target)
     if not is_too_big and not target.pages_without_text:
         return None
-    filler = _Pictures(target) if "image" in target.input else _Readings(seconds)
+    filler = _PagePictures(target) if "image" in target.input else _Readings(seconds)
     extract = read_pdf(path, Budget(seconds, memory), filler.fill).finish(path.name)
     if not extract.has_text or not (is_too_big or filler.filled):
         filler.give_up()
@@ -58,7 +58,7 @@ def _is_over_limits(path: Path, target: Target) -> bool:
         return limits.pdf_pages is not None and len(document) > limits.pdf_pages
 
 
-class _Filler:
+class _PageFiller:
     """Gives the text that stands for a page which has none of its own."""
 
     def __init__(self) -> None:
@@ -75,7 +75,7 @@ class _Filler:
         """Raise the reason, if there is one, why no page was filled."""
 
 
-class _Pictures(_Filler):
+class _PagePictures(_PageFiller):
     """Draws such a page, and names the picture."""
 
     def __init__(self, target: Target) -> None:
@@ -97,7 +97,7 @@ class _Pictures(_Filler):
         return [beyond_the_cap("page", self.passed_over, self._target)] if self.passed_over else []
 
 
-class _Readings(_Filler):
+class _Readings(_PageFiller):
     """Reads such a page by OCR."""
 
     def __init__(self, seconds: float) -> None:

@@ -5,6 +5,7 @@ from prespawn import Context, Failure, Outcome, hookimpl
 
 @hookimpl
 def prespawn_classify_failure(outcome: Outcome, context: Context) -> Failure | None:
+
     from prespawn_builtin.failures.runs import classify_run
 
     return classify_run(outcome, context.signatures)

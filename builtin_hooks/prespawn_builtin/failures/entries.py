@@ -22,7 +22,7 @@ _FRAME = re.compile(r"at .{0,400}[:(]|at \S+$")
 _NEW_RECORD = re.compile(r"[A-Z][a-z]|[\[$>#=*-]|(?:API|INFO|WARN|ERROR|DEBUG|FATAL|FAIL|PASS)|\d{4}-|[\w.-]{1,40}: ")
 
 
-class Entry:
+class LogEntry:
     """A line and those that continue it. A stack trace's frames are kept apart, since they quote source code."""
 
     def __init__(self, line: str) -> None:
@@ -75,7 +75,7 @@ class Entry:
         return len(line) >= _NARROWEST_TERMINAL // 2 and abs(len(line) - len(self.lines[0])) < _NARROWEST_TERMINAL
 
 
-def entries(text: str, *, skip_events: bool) -> Iterator[Entry]:
+def entries(text: str, *, skip_events: bool) -> Iterator[LogEntry]:
     """The entries of `text`, in order. `skip_events` leaves out the lines of a JSON event stream."""
     entry = None
     for line in _lines(text, skip_events):
@@ -84,7 +84,7 @@ def entries(text: str, *, skip_events: bool) -> Iterator[Entry]:
             continue
         if entry:
             yield entry
-        entry = Entry(line) if line else None
+        entry = LogEntry(line) if line else None
     if entry:
         yield entry
 

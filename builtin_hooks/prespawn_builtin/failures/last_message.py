@@ -13,13 +13,13 @@ from prespawn_builtin.failures.blocks import blocks_from_end
 _EMPTY_REPLY = "(no content)"
 
 
-class _Message(msgspec.Struct):
+class _StreamMessage(msgspec.Struct):
     content: str | list[dict[str, Any]] = []
 
 
-class _Record(msgspec.Struct):
+class _StreamLine(msgspec.Struct):
     type: str
-    message: _Message = msgspec.field(default_factory=_Message)
+    message: _StreamMessage = msgspec.field(default_factory=_StreamMessage)
     parent_tool_use_id: str | None = None  # of a sub-agent
 
 
@@ -27,7 +27,7 @@ def last_message(stream: Path) -> str:
     """What the main agent said after its last call or prompt, if anything."""
     for line in reversed(next(blocks_from_end(stream), b"").splitlines()):
         try:
-            record = msgspec.json.decode(line, type=_Record)
+            record = msgspec.json.decode(line, type=_StreamLine)
         except (ValueError, RecursionError):
             continue
         if record.parent_tool_use_id or record.type not in ("assistant", "user"):

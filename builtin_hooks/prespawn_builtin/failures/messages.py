@@ -44,7 +44,7 @@ def without_colours(text: str) -> str:
     return re.sub(_COLOURS, "", text)
 
 
-class Message:
+class ErrorMessage:
     """An error's text, with the HTTP status and the provider's code if those came beside it."""
 
     def __init__(self, text: str, status: int | None = None, code: str | None = None) -> None:

@@ -6,10 +6,10 @@ from itertools import islice
 from pathlib import Path
 
 from prespawn import Outcome, Signature
-from prespawn_builtin.failures import voices
+from prespawn_builtin.failures import attribution
 from prespawn_builtin.failures.blocks import blocks_from_end
-from prespawn_builtin.failures.entries import Entry, entries
-from prespawn_builtin.failures.messages import Message
+from prespawn_builtin.failures.entries import LogEntry, entries
+from prespawn_builtin.failures.messages import ErrorMessage
 from prespawn_builtin.failures.signatures import by_plugin
 
 # Grouping lines is slow, so it is rationed: the end of a stream is read in full, and before that only so many of the
@@ -33,10 +33,10 @@ def error_in_place_of_answer(outcome: Outcome) -> str | None:
     """The error that is all of stdout, banners and warnings aside. One with other words round it is an answer."""
     if outcome.agent or not outcome.streams or _size(outcome.streams[0]) > _LONGEST_SOLE_ERROR:
         return None
-    said = [entry for entry in _last_entries(outcome.streams[0], outcome) if not voices.is_aside(entry)]
-    if not said or not all(map(voices.is_banner, said[:-1])):
+    said = [entry for entry in _last_entries(outcome.streams[0], outcome) if not attribution.is_aside(entry)]
+    if not said or not all(map(attribution.is_banner, said[:-1])):
         return None
-    return said[-1].text if voices.is_whole_error(said[-1].text) else voices.failed_result(said[-1])
+    return said[-1].text if attribution.is_whole_error(said[-1].text) else attribution.failed_result(said[-1])
 
 
 def error_on_stderr_alone(outcome: Outcome) -> str | None:
@@ -44,18 +44,18 @@ def error_on_stderr_alone(outcome: Outcome) -> str | None:
     if len(outcome.streams) < 2 or not printed_nothing(outcome):
         return None
     for entry in reversed(_last_entries(outcome.streams[1], outcome)[-_LAST_WORDS:]):
-        if voices.ends_in_good_news(entry):
+        if attribution.ends_in_good_news(entry):
             return None
-        error = voices.provider_error(entry)
-        if error and not voices.is_aside(entry):
+        error = attribution.provider_error(entry)
+        if error and not attribution.is_aside(entry):
             return error
-        if voices.is_good_news(entry):
+        if attribution.is_good_news(entry):
             return None
     return None
 
 
 def is_one_entry(text: str) -> bool:
-    return len([entry for entry in entries(text, skip_events=False) if not voices.is_aside(entry)]) <= 1
+    return len([entry for entry in entries(text, skip_events=False) if not attribution.is_aside(entry)]) <= 1
 
 
 def printed_nothing(outcome: Outcome) -> bool:
@@ -71,7 +71,7 @@ def deadline_notice(outcome: Outcome) -> str | None:
     """The wrapper's or timeout(1)'s word, at the end of the output, that it killed the agent for taking too long."""
     for path in outcome.streams:
         for entry in _last_entries(path, outcome)[-_LAST_WORDS:]:
-            if voices.is_deadline_notice(entry):
+            if attribution.is_deadline_notice(entry):
                 return entry.text
     return None
 
@@ -79,11 +79,11 @@ def deadline_notice(outcome: Outcome) -> str | None:
 def _errors_in(path: Path, outcome: Outcome, signatures: Sequence[Signature]) -> Iterator[str]:
     from_end = (entry for block in _blocks_worth_reading(path) for entry in reversed(_entries(block, outcome)))
     for later_entries, entry in enumerate(from_end):
-        if signatures and by_plugin(Message(entry.text), signatures):
+        if signatures and by_plugin(ErrorMessage(entry.text), signatures):
             yield entry.text
             continue
-        error = voices.provider_error(entry)
-        if error and (later_entries < _LAST_WORDS or not voices.is_retry(entry)):
+        error = attribution.provider_error(entry)
+        if error and (later_entries < _LAST_WORDS or not attribution.is_retry(entry)):
             yield error
 
 
@@ -104,9 +104,9 @@ def _size(path: Path) -> int:
     return 0
 
 
-def _last_entries(path: Path, outcome: Outcome) -> list[Entry]:
+def _last_entries(path: Path, outcome: Outcome) -> list[LogEntry]:
     return _entries(next(blocks_from_end(path), b""), outcome)
 
 
-def _entries(block: bytes, outcome: Outcome) -> list[Entry]:
+def _entries(block: bytes, outcome: Outcome) -> list[LogEntry]:
     return list(entries(block.decode("utf-8-sig", "replace"), skip_events=outcome.agent is not None))

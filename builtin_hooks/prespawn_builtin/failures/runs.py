@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from prespawn import ApiError, Failure, Outcome, Signature
-from prespawn_builtin.failures import plain_text, voices
+from prespawn_builtin.failures import attribution, plain_text
 from prespawn_builtin.failures.last_message import last_message
-from prespawn_builtin.failures.messages import Message
+from prespawn_builtin.failures.messages import ErrorMessage
 from prespawn_builtin.failures.signatures import recognise
 from prespawn_builtin.failures.waits import wait_in_headers
 
@@ -85,7 +85,11 @@ def _failure_behind_exit_0(outcome: Outcome, signatures: Sequence[Signature]) ->
 
 def _error_as_answer(outcome: Outcome, signatures: Sequence[Signature]) -> Failure | None:
     """Some clients, and some gateways, pass a provider's error off as the model's words."""
-    if outcome.answer and voices.is_whole_error(outcome.answer.strip()) and plain_text.is_one_entry(outcome.answer):
+    if (
+        outcome.answer
+        and attribution.is_whole_error(outcome.answer.strip())
+        and plain_text.is_one_entry(outcome.answer)
+    ):
         return _whole_error(outcome, signatures, outcome.answer)
     return None
 
@@ -128,7 +132,7 @@ def _recognise(outcome: Outcome, signatures: Sequence[Signature], error: ApiErro
     # Plain text has no adapter to say so, but such a client writes its errors this way.
     exits_with_status = outcome.exits_with_status or "[API Error: " in error.message
     status = error.status or (_STATUS_BY_EXIT_CODE.get(outcome.exit_code) if exits_with_status else None)
-    failure = recognise(Message(error.message, status, error.type), signatures, outcome.media)
+    failure = recognise(ErrorMessage(error.message, status, error.type), signatures, outcome.media)
     if failure and error.retry_after is not None:
         return replace(failure, retry_after=error.retry_after)
     if failure and failure.retry_after is None and error.headers:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from prespawn import Failure, Signature
-from prespawn_builtin.failures.messages import Message
+from prespawn_builtin.failures.messages import ErrorMessage
 from prespawn_builtin.failures.waits import wait_after
 
 _NO_STATUS = 0
@@ -30,7 +30,7 @@ class Rule(Struct, frozen=True, forbid_unknown_fields=True):
     media: str | None = None
     hint: str | None = None
 
-    def fits(self, message: Message, media: Collection[str]) -> bool:
+    def fits(self, message: ErrorMessage, media: Collection[str]) -> bool:
         return (
             (not self.statuses or (message.status or _NO_STATUS) in self.statuses)
             and (self.media is None or self.media in media)
@@ -45,7 +45,7 @@ class _Table(Struct, frozen=True, forbid_unknown_fields=True):
     rules: list[Rule] = msgspec.field(name="rule")
 
 
-def recognise(message: Message, signatures: Sequence[Signature], media: Collection[str]) -> Failure | None:
+def recognise(message: ErrorMessage, signatures: Sequence[Signature], media: Collection[str]) -> Failure | None:
     """What `message` means, given the modalities that were sent. None when it is no provider's error."""
     failure = (
         by_plugin(message, signatures) or _over_allowance(message) or _by_rule(message, media) or _by_status(message)
@@ -56,14 +56,14 @@ def recognise(message: Message, signatures: Sequence[Signature], media: Collecti
     return replace(failure, evidence=evidence, retry_after=wait_after(message, failure.failure_class, time.time()))
 
 
-def by_plugin(message: Message, signatures: Sequence[Signature]) -> Failure | None:
+def by_plugin(message: ErrorMessage, signatures: Sequence[Signature]) -> Failure | None:
     for signature in signatures:
         if any(message.find(signature.pattern)) and (not signature.statuses or message.status in signature.statuses):
             return Failure(signature.failure_class, next_action=signature.next_action, hint=signature.hint)
     return None
 
 
-def _over_allowance(message: Message) -> Failure | None:
+def _over_allowance(message: ErrorMessage) -> Failure | None:
     """A rate limit that the one request exceeds by itself."""
     found = re.search(r"(?<!token)limit(\d{1,12})(?:used\d+)?requested(\d{1,12})", message.gist)
     if found and 0 < int(found[1]) < int(found[2]):
@@ -75,20 +75,20 @@ def _over_allowance(message: Message) -> Failure | None:
     return None
 
 
-def _by_rule(message: Message, media: Collection[str]) -> Failure | None:
+def _by_rule(message: ErrorMessage, media: Collection[str]) -> Failure | None:
     for rule in _table().rules:
         if rule.fits(message, media):
             return Failure(rule.failure_class, hint=rule.hint)
     return None
 
 
-def _by_status(message: Message) -> Failure | None:
+def _by_status(message: ErrorMessage) -> Failure | None:
     if message.status is None:
         return None
     return Failure("api-error-5xx-transient" if message.status >= 500 else "api-error-4xx-other")
 
 
-def _holds(message: Message, pattern: str) -> bool:
+def _holds(message: ErrorMessage, pattern: str) -> bool:
     return bool(_compiled(pattern).search(message.gist))
 
 

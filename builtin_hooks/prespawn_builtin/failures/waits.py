@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
-from prespawn_builtin.failures.messages import Message
+from prespawn_builtin.failures.messages import ErrorMessage
 
 _RATE_LIMIT = "api-error-429-rate-limit"
 
@@ -89,7 +89,7 @@ _FORMS: tuple[tuple[str, Callable[[re.Match[str], float], float]], ...] = (
 )
 
 
-def wait_after(message: Message, failure_class: str, now: float) -> float | None:
+def wait_after(message: ErrorMessage, failure_class: str, now: float) -> float | None:
     wait = stated_wait(message, now)
     if wait is None and failure_class == _RATE_LIMIT:
         return wait_for_reset(message, now)
@@ -100,10 +100,10 @@ def wait_in_headers(headers: Mapping[str, str], failure_class: str, now: float) 
     """Every response says when its limits reset, but that is a wait only after a rate limit."""
     wanted = ("retry-after", "ratelimit") if failure_class == _RATE_LIMIT else ("retry-after",)
     lines = [f"{name}: {value}" for name, value in headers.items() if any(word in name for word in wanted)]
-    return wait_after(Message("\n".join(lines)), failure_class, now)
+    return wait_after(ErrorMessage("\n".join(lines)), failure_class, now)
 
 
-def stated_wait(message: Message, now: float) -> float | None:
+def stated_wait(message: ErrorMessage, now: float) -> float | None:
     """The seconds from `now` until the request may be made again, if `message` says."""
     for pattern, seconds in _FORMS:
         for found in message.find(pattern):
@@ -112,7 +112,7 @@ def stated_wait(message: Message, now: float) -> float | None:
     return None
 
 
-def wait_for_reset(message: Message, now: float) -> float | None:
+def wait_for_reset(message: ErrorMessage, now: float) -> float | None:
     """The seconds until a rate limit is lifted, by the headers that OpenAI and Anthropic put on every response.
 
     Each limit has its own header. The wait is for those that are used up or, if none is shown to be, for all of them.

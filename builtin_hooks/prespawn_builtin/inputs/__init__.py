@@ -1,10 +1,22 @@
 """The inputs plugin: which files a task refers to, whether they are sound, and what text they hold."""
 
-import math
 from collections.abc import Iterator
 from pathlib import Path
 
-from prespawn import Context, Extract, FileType, Finding, FindingCode, InputFile, Inspection, Reference, hookimpl
+from prespawn import (
+    Context,
+    Extract,
+    FileType,
+    Finding,
+    FindingCode,
+    Inspection,
+    Presentation,
+    Reference,
+    hookimpl,
+)
+from prespawn_builtin.inputs.faults import CODES
+from prespawn_builtin.inputs.formats import FORMATS, SIGNATURES, UNMISTAKABLE, WITH_TEXT
+from prespawn_builtin.inputs.lack_of_text import judge_text
 
 _PARSERS = {
     "pdf": (f"{__name__}.inspection", f"{__name__}.pdf.structure", f"{__name__}.pdf.streams"),
@@ -14,7 +26,6 @@ _PARSERS = {
 
 @hookimpl
 def prespawn_file_types() -> Iterator[FileType]:
-    from prespawn_builtin.inputs.formats import FORMATS, SIGNATURES, UNMISTAKABLE, WITH_TEXT
 
     for row in FORMATS.values():
         yield FileType(
@@ -30,7 +41,6 @@ def prespawn_file_types() -> Iterator[FileType]:
 
 @hookimpl
 def prespawn_finding_codes() -> tuple[FindingCode, ...]:
-    from prespawn_builtin.inputs.faults import CODES
 
     return CODES
 
@@ -49,23 +59,22 @@ def prespawn_find_references(context: Context) -> Iterator[Reference | Finding]:
 
 @hookimpl
 def prespawn_inspect_file(path: Path, deep: bool) -> Inspection | None:
+
     from prespawn_builtin.inputs.inspection import inspect
 
     return inspect(path, deep)
 
 
 @hookimpl
-def prespawn_make_sidecar(path: Path, seconds: float = math.inf, memory: float = math.inf) -> Extract | Finding | None:
+def prespawn_make_sidecar(path: Path, seconds: float, memory: float) -> Extract | Finding | None:
+
     from prespawn_builtin.inputs.sidecars import extract
 
     return extract(path, seconds, memory)
 
 
 @hookimpl
-def prespawn_judge_file(file: InputFile, context: Context) -> Iterator[Finding]:
-    if file.kind not in ("pdf", "office") or not context.can.make_sidecars:
-        return
-    if context.withholds(file.path) or (file.kind == "office" and file.sidecar):
-        from prespawn_builtin.inputs.lack_of_text import judge_text
-
-        yield from judge_text(file, context)
+def prespawn_judge_file(presentation: Presentation, context: Context) -> Iterator[Finding]:
+    kind = presentation.file.kind
+    if presentation.text and (kind == "office" or (kind == "pdf" and presentation.withheld)):
+        yield from judge_text(presentation, presentation.text, context)

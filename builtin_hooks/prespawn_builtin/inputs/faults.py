@@ -4,22 +4,50 @@ from prespawn import Finding, FindingCode
 from prespawn_builtin.remedies import BY_PASSWORD
 
 CODES = (
-    FindingCode("file-type-mismatch", "block", "The file is not what its extension says."),
+    FindingCode("file-type-mismatch", "block", "The file is not what its extension says.", about="damage"),
     FindingCode("file-lfs-pointer", "block", "The file is a Git LFS pointer whose content was never fetched."),
-    FindingCode("pdf-malformed", "block", "The PDF cannot be parsed, or has lost content.", convertible=True),
-    FindingCode("pdf-truncated", "block", "The PDF's end is missing.", convertible=True),
-    FindingCode("pdf-encrypted", "block", "The PDF cannot be opened without a password or key.", convertible=True),
-    FindingCode("pdf-no-pages", "block", "The PDF has no pages."),
+    FindingCode(
+        "pdf-malformed", "block", "The PDF cannot be parsed, or has lost content.", convertible=True, about="damage"
+    ),
+    FindingCode("pdf-truncated", "block", "The PDF's end is missing.", convertible=True, about="damage"),
+    FindingCode(
+        "pdf-encrypted",
+        "block",
+        "The PDF cannot be opened without a password or key.",
+        convertible=True,
+        about="password",
+    ),
+    FindingCode("pdf-no-pages", "block", "The PDF has no pages.", about="damage"),
     FindingCode("pdf-restricted", "warn", "The PDF is encrypted, but opens without a password.", convertible=True),
     FindingCode(
-        "pdf-no-text", "warn", "The model gets only the PDF's text, and most of it has none.", convertible=True
+        "pdf-no-text",
+        "warn",
+        "The model gets only the PDF's text, and most of it has none.",
+        convertible=True,
+        about="reach",
     ),
-    FindingCode("image-malformed", "block", "The image cannot be decoded."),
-    FindingCode("image-too-large", "block", "The image has more pixels or bytes than the limit.", convertible=True),
+    FindingCode("image-malformed", "block", "The image cannot be decoded.", about="damage"),
+    FindingCode(
+        "image-too-large",
+        "block",
+        "The image has more pixels or bytes than the limit.",
+        convertible=True,
+        about="limit",
+    ),
     FindingCode("image-wrong-extension", "warn", "The image is sound, but of another format than its extension says."),
-    FindingCode("office-malformed", "block", "The office file's container or one of its parts is damaged."),
-    FindingCode("office-no-text", "warn", "The model gets only the office file's text, and most of it has none."),
-    FindingCode("office-encrypted", "block", "The office file cannot be opened without a password.", convertible=True),
+    FindingCode(
+        "office-malformed", "block", "The office file's container or one of its parts is damaged.", about="damage"
+    ),
+    FindingCode(
+        "office-no-text", "warn", "The model gets only the office file's text, and most of it has none.", about="reach"
+    ),
+    FindingCode(
+        "office-encrypted",
+        "block",
+        "The office file cannot be opened without a password.",
+        convertible=True,
+        about="password",
+    ),
 )
 
 FETCH_AGAIN = "download or export it again; retrying the task will not help"

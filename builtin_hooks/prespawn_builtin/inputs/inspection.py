@@ -15,7 +15,10 @@ from prespawn_builtin.inputs.formats import (
     claimed_by,
     signature_of,
 )
-from prespawn_builtin.inputs.impostors import lfs_pointer, unmask
+from prespawn_builtin.inputs.notebooks import check_notebook, is_notebook
+from prespawn_builtin.inputs.other_types import lfs_pointer, unmask
+from prespawn_builtin.inputs.pdf.layout import follows_junk
+from prespawn_builtin.inputs.pdf.structure import check_pdf
 
 _HEAD_BYTES = 8192  # enough for a web page's title
 # The old extensions are used loosely, and Office opens such a file whatever its generation.
@@ -66,12 +69,8 @@ def _identify(path: Path, head: bytes, signature: str | None, claimed: Format) -
     if signature:
         return FORMATS[signature]
     if claimed.kind == "notebook":
-        from prespawn_builtin.inputs.notebooks import is_notebook
-
         return claimed if is_notebook(path, head) else None
     if claimed.kind == "pdf":
-        from prespawn_builtin.inputs.pdf.layout import follows_junk
-
         return claimed if follows_junk(path, head) else None
     return None
 
@@ -86,16 +85,12 @@ def _check(path: Path, actual: Format, deep: bool) -> Inspection:
 
 def _check_as(path: Path, actual: Format, deep: bool) -> Inspection:
     if actual.kind == "pdf":
-        from prespawn_builtin.inputs.pdf.structure import check_pdf
-
         return check_pdf(path, deep)
     if actual.kind == "image":
         from prespawn_builtin.inputs.images import check_image
 
         return check_image(path, actual, deep)
     if actual.kind == "notebook":
-        from prespawn_builtin.inputs.notebooks import check_notebook
-
         return check_notebook(path)
     if actual.kind in RECORDINGS:  # nothing here decodes them
         return Inspection()

@@ -2,21 +2,19 @@
 
 from collections.abc import Iterator
 
-from prespawn import Context, Finding, InputFile, Sidecar
+from prespawn import Context, Finding, InputFile, Presentation, Sidecar
 from prespawn_builtin.ranges import ranges
 from prespawn_builtin.remedies import by_converting
 
 _EXPORT = "if its pictures matter, export it as a PDF for a model that takes those"
 
 
-def judge_text(file: InputFile, context: Context) -> Iterator[Finding]:
-    sidecar = context.sidecar(file.path)
-    if sidecar is None:  # the extraction failed, and has said why
-        return
+def judge_text(shown: Presentation, sidecar: Sidecar, context: Context) -> Iterator[Finding]:
+    file = shown.file
     if not sidecar.has_text and file.kind == "pdf" and context.model.refuses("pdf"):
         return  # that is worse than a warning, and the models plugin says so
     fix = by_converting(context) if file.kind == "pdf" else _EXPORT
-    is_up_to_the_client = context.opens.modalities is not None and not context.task.forbids("read", file.path)
+    is_up_to_the_client = context.opens.modalities is not None and shown.cause != "rule"
     if not sidecar.has_text and context.agent and is_up_to_the_client:
         yield Finding("agent-cannot-read", f"{_lack(file, sidecar)}, and {context.agent.name} cannot open it", fix)
     elif not sidecar.has_text or sidecar.facts.get("mostly_without_text"):

@@ -10,7 +10,7 @@ from prespawn import Model, write_atomically
 from prespawn_builtin.models.names import canonical, undated, unpackaged
 
 
-class Row(msgspec.Struct, frozen=True, array_like=True):
+class CatalogRow(msgspec.Struct, frozen=True, array_like=True):
     """What one provider says of one model."""
 
     provider: str
@@ -23,8 +23,8 @@ def catalog_path(cache_dir: Path) -> Path:
     return cache_dir / "models" / "catalog-1.tsv"
 
 
-def store(cache_dir: Path, rows: Iterable[Row]) -> None:
-    by_name: dict[str, list[Row]] = {}
+def store(cache_dir: Path, rows: Iterable[CatalogRow]) -> None:
+    by_name: dict[str, list[CatalogRow]] = {}
     for row in rows:
         by_name.setdefault(unpackaged(row.id), []).append(row)
     lines = [b"\n%s\t%s" % (name.encode(), msgspec.json.encode(rows)) for name, rows in by_name.items() if name]
@@ -44,20 +44,20 @@ def look_up(cache_dir: Path, name: str, provider: str | None) -> Model | None:
     return _vote(rows) if rows else None
 
 
-def _rows(cache_dir: Path, name: str) -> list[Row]:
+def _rows(cache_dir: Path, name: str) -> list[CatalogRow]:
     try:
         catalog = catalog_path(cache_dir).read_bytes()
         for key in (unpackaged(name), undated(unpackaged(name))):
             _, _, from_its_line = catalog.partition(b"\n%s\t" % key.encode())
             line = from_its_line.partition(b"\n")[0]
             if line:
-                return msgspec.json.decode(line, type=list[Row])
+                return msgspec.json.decode(line, type=list[CatalogRow])
     except (OSError, ValueError, msgspec.DecodeError):
         pass  # most users have no catalog, and a damaged one is no worse than none
     return []
 
 
-def _vote(rows: Sequence[Row]) -> Model | None:
+def _vote(rows: Sequence[CatalogRow]) -> Model | None:
     votes = Counter(modality for row in rows for modality in row.input)
     if votes["image"] * 2 == len(rows):
         return None

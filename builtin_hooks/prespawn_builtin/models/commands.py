@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from prespawn import Candidate, Context, Limits, Model, printable, without_secrets
-from prespawn_builtin.models.allowance import size
+from prespawn import Candidate, Context, Limits, Model, printable, size, without_secrets
 from prespawn_builtin.models.catalog import catalog_path
 
 _CATALOG_URL = "https://models.dev/api.json"
@@ -54,7 +53,7 @@ def _update(arguments: Namespace, context: Context) -> tuple[dict[str, object], 
 
 def _forget(arguments: Namespace, context: Context) -> tuple[dict[str, object], str]:
     name = printable(arguments.name)
-    count = context.forget(name)
+    count = context.forget_image_refusals(name)
     text = f"forgot that {name} refused images" if count else f"nothing had been learned of {name}"
     return {"name": name, "forgotten": count}, text
 
@@ -65,15 +64,15 @@ def _show(arguments: Namespace, context: Context) -> tuple[dict[str, object], st
         name=name, provider=arguments.provider, endpoint=arguments.endpoint, api_key_env=arguments.api_key_env
     )
     model = context.resolve(candidate)
-    lessons = [
+    refusals = [
         {"endpoint": without_secrets(place.endpoint or place.base_url or "") or None, "evidence": evidence}
-        for place, evidence in context.lessons(name)
+        for place, evidence in context.image_refusals(name)
     ]
-    lines = [f"  {label:<12}{printable(value)}" for label, value in _describe(model, lessons) if value]
-    return {**msgspec.structs.asdict(model), "name": name, "lessons": lessons}, "\n".join([name, *lines])
+    lines = [f"  {label:<12}{printable(value)}" for label, value in _describe(model, refusals) if value]
+    return {**msgspec.structs.asdict(model), "name": name, "lessons": refusals}, "\n".join([name, *lines])
 
 
-def _describe(model: Model, lessons: Sequence[dict[str, str | None]]) -> Iterator[tuple[str, str | None]]:
+def _describe(model: Model, refusals: Sequence[dict[str, str | None]]) -> Iterator[tuple[str, str | None]]:
     if model.input is None:
         yield "input", "unknown; give it `input:` in the task, or run `prespawn models update`"
     else:
@@ -87,8 +86,8 @@ def _describe(model: Model, lessons: Sequence[dict[str, str | None]]) -> Iterato
         for place, line in enumerate(_limits(model.limits or Limits(), model.doubtful_limits or Limits())):
             yield "" if place else "limits", line
         yield "limits from", model.limits_source
-    for lesson in lessons:
-        yield "learned", f"refused images at {lesson['endpoint'] or 'its provider'}: {lesson['evidence']}"
+    for refusal in refusals:
+        yield "learned", f"refused images at {refusal['endpoint'] or 'its provider'}: {refusal['evidence']}"
 
 
 def _limits(firm: Limits, doubtful: Limits) -> Iterator[str]:

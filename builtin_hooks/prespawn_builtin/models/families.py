@@ -30,7 +30,7 @@ class Family(NamedTuple):
         return "pdf" in self.input
 
 
-class _Rule(NamedTuple):
+class _FamilyRule(NamedTuple):
     versions: str
     variant: str
     input: str
@@ -73,7 +73,7 @@ def _by_rules(name: str) -> Family | None:
     return None
 
 
-def _apply(rule: _Rule, family: str, version: Version | None) -> Family | None:
+def _apply(rule: _FamilyRule, family: str, version: Version | None) -> Family | None:
     takes = _INPUTS[rule.input]
     if takes is None:
         return None
@@ -82,12 +82,12 @@ def _apply(rule: _Rule, family: str, version: Version | None) -> Family | None:
 
 
 @cache
-def _rules() -> dict[str, list[_Rule]]:
-    rules: dict[str, list[_Rule]] = {}
+def _rules() -> dict[str, list[_FamilyRule]]:
+    rules: dict[str, list[_FamilyRule]] = {}
     for line in Path(__file__).with_suffix(".txt").read_text(encoding="utf-8").splitlines():
         if line and not line.startswith("#"):
             family, *columns = line.split()
-            rules.setdefault(family, []).append(_Rule(*columns))
+            rules.setdefault(family, []).append(_FamilyRule(*columns))
     return rules
 
 

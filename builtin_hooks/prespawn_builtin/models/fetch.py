@@ -34,7 +34,7 @@ class Reply(NamedTuple):
     location: str | None = None
 
 
-class Request(NamedTuple):
+class HttpRequest(NamedTuple):
     url: str
     proxies: Mapping[str, str]  # by scheme, with the hosts that need none under "no", as urllib gives them
     headers: Mapping[str, str] = {}
@@ -46,7 +46,7 @@ def proxies_in(env: Mapping[str, str]) -> dict[str, str]:
     return {key: env.get(f"{key}_proxy", env.get(f"{key.upper()}_PROXY", "")) for key in ("http", "https", "no")}
 
 
-def fetch(request: Request, *, deadline: float, max_bytes: int) -> Reply:
+def fetch(request: HttpRequest, *, deadline: float, max_bytes: int) -> Reply:
     """Make the request by `deadline` on the monotonic clock. No redirect is followed.
 
     A socket's timeout starts again with each byte and does not cover name look-ups, so a thread does the waiting.
@@ -67,7 +67,7 @@ def fetch(request: Request, *, deadline: float, max_bytes: int) -> Reply:
 
 
 class _Exchange(threading.Thread):
-    def __init__(self, request: Request, seconds: float, max_bytes: int) -> None:
+    def __init__(self, request: HttpRequest, seconds: float, max_bytes: int) -> None:
         super().__init__(daemon=True)
         self.request = request
         self.seconds = seconds

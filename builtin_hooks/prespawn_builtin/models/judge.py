@@ -3,39 +3,34 @@
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from prespawn import Context, Finding, InputFile, Limits
+from prespawn import Context, Finding, InputFile, Presentation, size
 from prespawn_builtin.models import reach
-from prespawn_builtin.models.allowance import Allowance, adapts, longer_side, model_name, size
 from prespawn_builtin.models.limits import REFUSE_ANIMATED_GIFS
 from prespawn_builtin.remedies import by_converting
 
-_BYTE_LIMITS = {"image": ("image_bytes", "request_bytes"), "pdf": ("pdf_bytes", "request_pdf_bytes", "request_bytes")}
 
-
-def judge(file: InputFile, context: Context) -> Iterator[Finding]:
-    is_withheld = context.withholds(file.path)
-    is_sent = file.kind in _BYTE_LIMITS and not is_withheld
-    if is_sent and file.kind == "image" and context.model.refuses("image"):
+def judge(shown: Presentation, context: Context) -> Iterator[Finding]:
+    file = shown.file
+    if shown.sent:
+        yield from _judge_sent(shown, context)
+    elif shown.cause == "model" and file.kind == "image":
         yield _no_images(file, context)
-    elif is_sent and not context.opens.refuses(file.kind, file.bytes):
-        yield from _judge_sent(file, context)
     else:
-        yield from _judge_unsent(file, context, is_withheld)
-        # Of all the limits, only the task's own cap on any file holds for one that goes out as no image or PDF.
-        if context.task.limits.file_bytes is not None:
-            yield from _too_many_bytes(file, context, "file_bytes")
+        yield from _judge_unsent(shown, context)
+        yield from _too_many_bytes(file, None, context)
 
 
-def _judge_unsent(file: InputFile, context: Context, is_withheld: bool) -> Iterator[Finding]:
+def _judge_unsent(shown: Presentation, context: Context) -> Iterator[Finding]:
     """A file that the provider will not get as an image or a PDF."""
-    if is_withheld:
+    file = shown.file
+    if shown.withheld:
         if file.kind == "pdf" and context.model.refuses("pdf"):
-            yield from _judge_as_text(file, context)
+            yield from _judge_as_text(shown, context)
     elif file.kind == "image":
         is_too_large = "image" in context.opens.most_bytes
         yield reach.cannot_open(file, context, by_converting(context) if is_too_large else "use another client")
     elif file.kind in ("audio", "video"):
-        yield from reach.judge_recording(file, context)
+        yield from reach.judge_recording(shown, context)
     elif file.kind not in ("office", "notebook"):
         yield from reach.judge_other(file, context)
 
@@ -51,57 +46,50 @@ def _no_images(file: InputFile, context: Context) -> Finding:
     elif model.source != "task":
         fix += "; if the model does take them, give it `input: [text, image]`"
     reason = f" ({model.detail})" if model.detail else ""
-    return Finding("model-no-images", f"is an image, and {model_name(context)} takes none{reason}", fix)
+    return Finding("model-no-images", f"is an image, and {context.model.called} takes none{reason}", fix)
 
 
-def _judge_as_text(file: InputFile, context: Context) -> Iterator[Finding]:
+def _judge_as_text(shown: Presentation, context: Context) -> Iterator[Finding]:
     """A PDF for a model that takes none is worth only as much as its text."""
-    forbidden = context.task.forbids("read", file.path)
-    lack = f"{model_name(context)} takes no PDFs"
+    forbidden = shown.cause == "rule"
+    lack = f"{context.model.called} takes no PDFs"
     if context.can.make_sidecars:
-        sidecar = context.sidecar(file.path)
-        if sidecar is None:  # the extraction failed, and has warned of that with its cause
+        if shown.text is None:  # the extraction failed, and has warned of that with its cause
             return
-        if not sidecar.has_text:
+        if not shown.text.has_text:
             fix = f"use a model that takes PDFs, or {by_converting(context)}"
             yield Finding("pdf-no-text" if forbidden else "model-no-documents", f"has no text, and {lack}", fix)
             return
     if not forbidden:
-        fix = f"use a model that takes PDFs if its figures matter; if not, say so: {_forbid(file)}"
+        fix = f"use a model that takes PDFs if its figures matter; if not, say so: {_forbid(shown.file)}"
         yield Finding("pdf-read-as-text", f"will be read as plain text, because {lack}", fix)
 
 
-def _judge_sent(file: InputFile, context: Context) -> Iterator[Finding]:
+def _judge_sent(shown: Presentation, context: Context) -> Iterator[Finding]:
     """An image or a PDF that the client will send."""
-    has_limits = context.model.input is not None or context.agent or context.task.limits != Limits()
-    if not has_limits:
-        return
-    yield from _too_many_bytes(file, context, "file_bytes", *_BYTE_LIMITS[file.kind or ""])
+    file = shown.file
+    yield from _too_many_bytes(file, file.kind, context)
     if file.kind == "pdf":
-        yield from _too_many_pages(file, context)
+        bound = context.allowance.passed_by(file.pages, "pages", "pdf")
+        if bound:
+            yield bound.finding("pdf-too-many-pages", f"has {file.pages:,} pages", _remedy(file, context))
         return
     yield from _too_many_pixels(file, context)
     yield from reach.judge_rotation(file, context)
     unsupported = _unsupported_format(file, context)
     if unsupported:
         yield unsupported
-    else:
-        yield from reach.judge_format(file, context, by_converting(context))
+    elif shown.cause == "format":
+        yield reach.wrong_format(file, context, by_converting(context))
     yield from _animation(file, context)
 
 
-def _too_many_pages(pdf: InputFile, context: Context) -> Iterator[Finding]:
-    excess = Allowance(context, [pdf]).excess(pdf.pages, "pdf_pages", "request_pages")
-    if excess:
-        yield excess.finding("pdf-too-many-pages", f"has {pdf.pages:,} pages", _remedy(pdf, context))
-
-
 def _too_many_pixels(image: InputFile, context: Context) -> Iterator[Finding]:
-    excess = Allowance(context, [image]).excess(longer_side(image), "image_side", show="{:,} a side".format)
+    bound = context.allowance.passed_by(image.longer_side, "side", "image")
     spoilt = list(reach.judge_shrinking(image, context))
-    # A bound's own remedy is to leave the image to the client, which is no advice for one that the client spoils.
-    if excess and not (spoilt and excess.bound.remedy):
-        yield excess.finding("image-too-large", f"is {image.width} x {image.height} pixels", _remedy(image, context))
+    # To leave an image to the client is no advice for one that the client spoils.
+    if bound and not (spoilt and bound.kept_by):
+        yield bound.finding("image-too-large", f"is {image.width} x {image.height} pixels", _remedy(image, context))
     yield from spoilt
 
 
@@ -115,21 +103,19 @@ def _remedy(file: InputFile, context: Context) -> str:
     return "; or ".join(filter(None, remedies))
 
 
-def _too_many_bytes(file: InputFile, context: Context, *keys: str) -> Iterator[Finding]:
-    excess = Allowance(context, [file]).excess(file.bytes, *keys, show=size)
-    if excess is None:
-        return
-    remedy = _remedy(file, context)
-    # `file_bytes` is about the file, whatever it holds.
-    is_image = file.kind == "image" and excess.bound.key != "file_bytes"
-    yield excess.finding("image-too-large" if is_image else "file-too-large", f"is {size(file.bytes or 0)}", remedy)
+def _too_many_bytes(file: InputFile, sent_as: str | None, context: Context) -> Iterator[Finding]:
+    bound = context.allowance.passed_by(file.bytes, "bytes", sent_as)
+    if bound:
+        # `file_bytes` is about the file, whatever it holds.
+        code = "image-too-large" if sent_as == "image" and bound.key != "file_bytes" else "file-too-large"
+        yield bound.finding(code, f"is {size(file.bytes or 0)}", _remedy(file, context))
 
 
 def _unsupported_format(file: InputFile, context: Context) -> Finding | None:
     actual = file.facts.get("format")
     if actual is None:
         return None
-    for bound in Allowance(context, [file]).bounds("image_formats"):
+    for bound in context.allowance.bounds("image_formats", ["image"]):
         formats = dict.fromkeys(_format_name(name) for name in bound.value)  # HEIC and HEIF come to one name
         if actual not in formats:
             message = f"is in {actual.upper()} format; {bound.holder} {', '.join(formats) or 'none'}{bound.note}"
@@ -147,9 +133,9 @@ def _animation(file: InputFile, context: Context) -> Iterator[Finding]:
         return
     yield Finding(
         "image-format-unsupported",
-        f"is an animated GIF of {frames:,} frames; {model_name(context)} takes only still ones",
+        f"is an animated GIF of {frames:,} frames; {context.model.called} takes only still ones",
         by_converting(context),
-        severity="warn" if adapts(context.opens, file) else None,  # such an agent encodes the image anew
+        severity="warn" if context.opens.adapts("image") else None,  # such an agent encodes the image anew
     )
 
 

@@ -18,7 +18,7 @@ def _before_base64(characters: int) -> int:
     return characters * 3 // 4
 
 
-class _Row(NamedTuple):
+class _ProviderLimits(NamedTuple):
     source: str
     limits: Limits = Limits()
     doubtful: Limits = Limits()
@@ -26,7 +26,7 @@ class _Row(NamedTuple):
 
 # By the model's maker and then by who serves it; None is anyone. The second kind of row amends the first.
 _ROWS = {
-    ("anthropic", None): _Row(
+    ("anthropic", None): _ProviderLimits(
         "platform.claude.com/docs/en/build-with-claude, 2026-10",
         Limits(
             pdf_pages=600,
@@ -40,20 +40,20 @@ _ROWS = {
         ),
         Limits(request_bytes=_before_base64(32 * MIB), image_bytes=_before_base64(5 * MIB), crowded_image_side=2000),
     ),
-    ("anthropic", "amazon-bedrock"): _Row(
+    ("anthropic", "amazon-bedrock"): _ProviderLimits(
         "docs.aws.amazon.com/bedrock and platform.claude.com/docs/en/api/overview, 2026-12",
         Limits(request_bytes=_before_base64(32 * MIB), image_bytes=_before_base64(5 * MIB)),
         Limits(request_bytes=_before_base64(20 * MIB), pdf_pages=100, request_pages=100, image_count=20),
     ),
-    ("anthropic", "google-vertex"): _Row(
+    ("anthropic", "google-vertex"): _ProviderLimits(
         "platform.claude.com/docs/en/api/overview, 2026-12",
         Limits(request_bytes=_before_base64(32 * MIB)),
         Limits(request_bytes=_before_base64(30 * MIB)),
     ),
-    ("anthropic", "azure"): _Row(
+    ("anthropic", "azure"): _ProviderLimits(
         "platform.claude.com/docs/en/api/overview, 2026-12", Limits(request_bytes=_before_base64(32 * MIB))
     ),
-    ("openai", None): _Row(
+    ("openai", None): _ProviderLimits(
         "developers.openai.com/api/docs/guides, 2026-12",
         Limits(
             pdf_bytes=50 * MIB,
@@ -64,8 +64,10 @@ _ROWS = {
         ),
         Limits(image_bytes=20 * MIB),
     ),
-    ("openai", "azure"): _Row("learn.microsoft.com/azure/foundry/openai, 2026-12", doubtful=Limits(image_count=10)),
-    ("google", None): _Row(
+    ("openai", "azure"): _ProviderLimits(
+        "learn.microsoft.com/azure/foundry/openai, 2026-12", doubtful=Limits(image_count=10)
+    ),
+    ("google", None): _ProviderLimits(
         "ai.google.dev/gemini-api/docs, 2026-12",
         Limits(
             pdf_bytes=50 * MIB,
@@ -76,38 +78,40 @@ _ROWS = {
         ),
         Limits(request_bytes=_before_base64(20 * MIB), image_formats=("png", "jpeg", "webp", "heic", "heif")),
     ),
-    ("google", "google-vertex"): _Row(
+    ("google", "google-vertex"): _ProviderLimits(
         "docs.cloud.google.com/vertex-ai/generative-ai/docs/multimodal, 2026-12",
         Limits(pdf_bytes=256 * MIB, pdf_pages=3000, request_bytes=256 * MIB, image_bytes=30 * MIB),
         Limits(pdf_bytes=50 * MIB, pdf_pages=1000, image_bytes=7 * MIB),
     ),
-    ("mistral", None): _Row(
+    ("mistral", None): _ProviderLimits(
         "github.com/mistralai/platform-docs-public, 2026-08",
         Limits(pdf_bytes=50 * MIB, pdf_pages=1000, image_bytes=20 * MIB, image_formats=_WEB_FORMATS),
         Limits(image_bytes=10 * MIB, image_count=8),
     ),
-    ("xai", None): _Row(
+    ("xai", None): _ProviderLimits(
         "docs.x.ai/docs/guides, 2026-12",
         Limits(pdf_bytes=50 * MIB, image_bytes=20 * MIB, image_formats=("png", "jpeg")),
     ),
-    ("amazon-bedrock", None): _Row(
+    ("amazon-bedrock", None): _ProviderLimits(
         "docs.aws.amazon.com/nova/latest/userguide, 2026-12",
         Limits(image_formats=_WEB_FORMATS),
         # Nova takes far more by way of S3, so the cap on an upload is only the strictest figure.
         Limits(request_pdf_bytes=25 * MIB, image_bytes=_before_base64(5 * MIB), image_side=8000, image_count=20),
     ),
-    (None, "amazon-bedrock"): _Row(
+    (None, "amazon-bedrock"): _ProviderLimits(
         "docs.aws.amazon.com/bedrock, 2026-12",
         Limits(image_formats=_WEB_FORMATS),
         Limits(image_bytes=_before_base64(5 * MIB), image_side=8000, image_count=20),
     ),
-    (None, "groq"): _Row(
+    (None, "groq"): _ProviderLimits(
         "console.groq.com/docs/vision, 2026-12",
         Limits(request_bytes=20 * MIB, image_count=5),
         Limits(request_bytes=_before_base64(4 * MIB), image_count=3),
     ),
-    (None, "ollama"): _Row("github.com/ollama/ollama, 2026-08", doubtful=Limits(image_formats=("png", "jpeg", "webp"))),
-    (None, None): _Row("the formats that most APIs take", doubtful=Limits(image_formats=_WEB_FORMATS)),
+    (None, "ollama"): _ProviderLimits(
+        "github.com/ollama/ollama, 2026-08", doubtful=Limits(image_formats=("png", "jpeg", "webp"))
+    ),
+    (None, None): _ProviderLimits("the formats that most APIs take", doubtful=Limits(image_formats=_WEB_FORMATS)),
 }
 
 # Their guides allow still GIFs only. Other providers, Azure among them, take an animation's first frame.
@@ -119,7 +123,7 @@ _SHORT_CONTEXT = {"anthropic": Limits(pdf_pages=100, request_pages=100, image_co
 
 def with_limits(model: Model, maker: str | None) -> Model:
     """`model` with the limits of its maker's API as its provider serves it."""
-    general = _ROWS[maker, None] if maker else _Row("")
+    general = _ROWS[maker, None] if maker else _ProviderLimits("")
     row = _ROWS.get((maker, model.provider), _ROWS[maker, None])
     limits, doubtful = _overlay(general.limits, row.limits), _overlay(general.doubtful, row.doubtful)
     if maker in _SHORT_CONTEXT:

@@ -7,10 +7,10 @@ from typing import Any
 from msgspec import Struct, structs
 
 from prespawn_builtin.models.fetch import FetchError
-from prespawn_builtin.models.server import Server, dig, rows
+from prespawn_builtin.models.server import ModelServer, dig, rows
 
 
-class Entry(Struct, frozen=True, kw_only=True):
+class ListedModel(Struct, frozen=True, kw_only=True):
     id: str
     aliases: tuple[str, ...] = ()
     weights: str | None = None  # the model that is served under this id
@@ -20,13 +20,13 @@ class Entry(Struct, frozen=True, kw_only=True):
 
 
 class Listing(Struct, frozen=True):
-    entries: list[Entry]
+    entries: list[ListedModel]
     provider: str | None = None
     complete: bool = True
     answers_to_any_name: bool = False
 
 
-def list_models(server: Server) -> Listing | None:
+def list_models(server: ModelServer) -> Listing | None:
     """The most telling list that the server gives; None if it gives none."""
     common = _openai(server)
     if common and _says_all(common):
@@ -52,7 +52,7 @@ def _says_all(common: Listing) -> bool:
     return any(entry.input for entry in common.entries)
 
 
-def complete_entry(server: Server, listing: Listing, entry: Entry) -> Entry:
+def complete_entry(server: ModelServer, listing: Listing, entry: ListedModel) -> ListedModel:
     """Ollama's older versions tell a model's capabilities only when asked for that one model."""
     if listing.provider == "ollama" and entry.input is None:
         with suppress(FetchError):
@@ -60,14 +60,14 @@ def complete_entry(server: Server, listing: Listing, entry: Entry) -> Entry:
     return entry
 
 
-def _openai(server: Server) -> Listing | None:
+def _openai(server: ModelServer) -> Listing | None:
     """vLLM, OpenRouter, Anthropic, llama.cpp and others each add fields of their own to OpenAI's list."""
     reply = server.openai_models()
     models = rows(reply, "data", "id")
     if models is None:
         return None
     entries = [
-        Entry(
+        ListedModel(
             id=row["id"],
             aliases=_strings(row.get("aliases")),
             weights=_string(row.get("root")),
@@ -96,13 +96,13 @@ def _router_trouble(status: Any) -> str | None:
     return "it failed to load the model" if dig(status, "failed") is True else None
 
 
-def _llama_cpp(server: Server, common: Listing | None) -> Listing | None:
+def _llama_cpp(server: ModelServer, common: Listing | None) -> Listing | None:
     props = server.ask("/props")  # never with ?model=, which makes a router load it
     if all(dig(props, key) is None for key in ("default_generation_settings", "modalities", "role")):
         return common if common and common.provider == "llama.cpp" and server.ask("/health") else None
     server.ask("/health")  # raises while the model is loading
     if common is None:
-        common = Listing([Entry(id=_string(props.get("model_path")) or "")])
+        common = Listing([ListedModel(id=_string(props.get("model_path")) or "")])
     if props.get("role") == "router":
         return Listing(common.entries, "llama.cpp")
     vision = _input(dig(props, "modalities", "vision"))
@@ -111,11 +111,11 @@ def _llama_cpp(server: Server, common: Listing | None) -> Listing | None:
     return Listing(entries, "llama.cpp", answers_to_any_name=len(entries) == 1)
 
 
-def _ollama(server: Server, common: Listing | None) -> Listing | None:
+def _ollama(server: ModelServer, common: Listing | None) -> Listing | None:
     models = rows(server.ask("/api/tags"), "models", "name")
     if models is None:
         return None
-    return Listing([Entry(id=row["name"], input=_ollama_input(row)) for row in models], "ollama")
+    return Listing([ListedModel(id=row["name"], input=_ollama_input(row)) for row in models], "ollama")
 
 
 def _ollama_input(model: Any) -> tuple[str, ...] | None:
@@ -123,7 +123,7 @@ def _ollama_input(model: Any) -> tuple[str, ...] | None:
     return _input("vision" in capabilities) if capabilities else None
 
 
-def _lm_studio(server: Server, common: Listing | None) -> Listing | None:
+def _lm_studio(server: ModelServer, common: Listing | None) -> Listing | None:
     """Its own lists have every model on disk; its OpenAI list may have only those that are loaded."""
     models = rows(server.ask("/api/v1/models"), "models", "key")
     if models is not None:
@@ -134,10 +134,10 @@ def _lm_studio(server: Server, common: Listing | None) -> Listing | None:
     return None
 
 
-def _lm_studio_entry(row: dict[str, Any]) -> Entry:
+def _lm_studio_entry(row: dict[str, Any]) -> ListedModel:
     loaded = rows(row, "loaded_instances", "id") or []
     windows = [dig(instance, "config", "context_length") for instance in loaded]
-    return Entry(
+    return ListedModel(
         id=row["key"],
         aliases=(*(instance["id"] for instance in loaded), *_strings(row.get("variants"))),
         input=_input(dig(row, "capabilities", "vision")),
@@ -145,18 +145,18 @@ def _lm_studio_entry(row: dict[str, Any]) -> Entry:
     )
 
 
-def _older_lm_studio_entries(models: list[dict[str, Any]]) -> Iterator[Entry]:
+def _older_lm_studio_entries(models: list[dict[str, Any]]) -> Iterator[ListedModel]:
     for row in models:
         window = _count(row.get("loaded_context_length"), row.get("max_context_length"))
-        yield Entry(id=str(row.get("id")), input=_input(row["type"] == "vlm"), context_tokens=window)
+        yield ListedModel(id=str(row.get("id")), input=_input(row["type"] == "vlm"), context_tokens=window)
 
 
-def _litellm(server: Server, common: Listing | None) -> Listing | None:
+def _litellm(server: ModelServer, common: Listing | None) -> Listing | None:
     models = rows(server.ask("/model/info") or server.ask("/v1/model/info"), "data", "model_name")
     if not models:
         return None
     entries = [
-        Entry(
+        ListedModel(
             id=row["model_name"],
             weights=_string(dig(row, "litellm_params", "model")),
             input=_input(dig(row, "model_info", "supports_vision"), dig(row, "model_info", "supports_pdf_input")),
@@ -168,7 +168,12 @@ def _litellm(server: Server, common: Listing | None) -> Listing | None:
 
 
 # llama.cpp comes before Ollama because it imitates Ollama's list.
-_DIALECTS: tuple[Callable[[Server, Listing | None], Listing | None], ...] = (_llama_cpp, _ollama, _lm_studio, _litellm)
+_DIALECTS: tuple[Callable[[ModelServer, Listing | None], Listing | None], ...] = (
+    _llama_cpp,
+    _ollama,
+    _lm_studio,
+    _litellm,
+)
 
 
 def _input(images: Any, pdfs: Any = None) -> tuple[str, ...] | None:

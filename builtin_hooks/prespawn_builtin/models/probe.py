@@ -5,10 +5,10 @@ from difflib import get_close_matches
 from prespawn import Candidate, Model, printable, without_secrets
 from prespawn_builtin.models.families import family_of
 from prespawn_builtin.models.fetch import FetchError, Silence, proxies_in
-from prespawn_builtin.models.listings import Entry, Listing, complete_entry, list_models
+from prespawn_builtin.models.listings import ListedModel, Listing, complete_entry, list_models
 from prespawn_builtin.models.names import is_in_ollamas_cloud, undated, unpackaged, unrouted
 from prespawn_builtin.models.providers import LISTS_BASE_MODELS, provider_of
-from prespawn_builtin.models.server import NotReady, Server
+from prespawn_builtin.models.server import ModelServer, Unavailable
 
 
 def probe(candidate: Candidate, seconds: float, *, may_be_busy: bool) -> Model:
@@ -16,7 +16,7 @@ def probe(candidate: Candidate, seconds: float, *, may_be_busy: bool) -> Model:
     endpoint = candidate.endpoint or ""
     where = printable(without_secrets(endpoint))
     try:
-        server = Server(endpoint, _key(candidate), proxies_in(candidate.env), seconds)
+        server = ModelServer(endpoint, _key(candidate), proxies_in(candidate.env), seconds)
         listing = list_models(server)
         if listing is None:
             return Model(source="endpoint", doubt=f"{where} is up but {_why_silent(server, candidate)}")
@@ -26,7 +26,7 @@ def probe(candidate: Candidate, seconds: float, *, may_be_busy: bool) -> Model:
     except Silence:
         reason = f"{where}: no answer within {seconds:.1g} s"
         return Model(source="endpoint", doubt=reason) if may_be_busy else Model(source="endpoint", unavailable=reason)
-    except (FetchError, NotReady) as error:
+    except (FetchError, Unavailable) as error:
         return Model(source="endpoint", unavailable=f"{where}: {error}")
     except ValueError:
         return Model(source="endpoint", unavailable=f"{where}: not a valid http(s) address")
@@ -36,11 +36,11 @@ def _key(candidate: Candidate) -> str | None:
     variable = candidate.api_key_env or ""
     key = candidate.env.get(variable, "").strip()
     if not (key.isascii() and key.isprintable()):
-        raise NotReady(f"${variable} holds characters that a key cannot have")
+        raise Unavailable(f"${variable} holds characters that a key cannot have")
     return key or None
 
 
-def _why_silent(server: Server, candidate: Candidate) -> str:
+def _why_silent(server: ModelServer, candidate: Candidate) -> str:
     if not {401, 403} & set(server.statuses.values()):
         return "does not list its models"
     if not candidate.api_key_env:
@@ -50,7 +50,7 @@ def _why_silent(server: Server, candidate: Candidate) -> str:
     return f"refuses the key in ${candidate.api_key_env} for listing its models"
 
 
-def _read(listing: Listing, server: Server, name: str | None, where: str) -> Model:
+def _read(listing: Listing, server: ModelServer, name: str | None, where: str) -> Model:
     entry = _find(listing, name)
     doubt = None
     if entry is None and name:
@@ -72,7 +72,7 @@ def _read(listing: Listing, server: Server, name: str | None, where: str) -> Mod
     )
 
 
-def _find(listing: Listing, name: str | None) -> Entry | None:
+def _find(listing: Listing, name: str | None) -> ListedModel | None:
     if not name:
         return listing.entries[0] if len(listing.entries) == 1 else None
     name = name.lower().partition("[")[0]
@@ -81,10 +81,10 @@ def _find(listing: Listing, name: str | None) -> Entry | None:
             if wanted in _names(entry):
                 return entry
     if listing.provider == "ollama" and is_in_ollamas_cloud(name):  # such a model need not have been pulled
-        return Entry(id=name.removeprefix("ollama/"))
+        return ListedModel(id=name.removeprefix("ollama/"))
     for entry in listing.entries:
         if entry.id.endswith("*") and name.startswith(entry.id[:-1].lower()):
-            return Entry(id=name)
+            return ListedModel(id=name)
     return None
 
 
@@ -96,7 +96,7 @@ def _spellings(name: str) -> list[str]:
     return [spelling for spelling in whole + without_provider if spelling]
 
 
-def _names(entry: Entry) -> set[str]:
+def _names(entry: ListedModel) -> set[str]:
     """What a request may call it, as far as that follows from a list."""
     listed = entry.id.lower()
     names = {listed, listed.removesuffix(":latest"), listed.removeprefix("models/"), undated(listed)}
@@ -106,7 +106,7 @@ def _names(entry: Entry) -> set[str]:
     return names | {alias.lower() for alias in entry.aliases}
 
 
-def _stand_in(listing: Listing, name: str) -> Entry | None:
+def _stand_in(listing: Listing, name: str) -> ListedModel | None:
     """The entry that is likely meant by a name which is not listed."""
     for entry in listing.entries:
         if entry.weights and unpackaged(entry.weights) == unpackaged(name):

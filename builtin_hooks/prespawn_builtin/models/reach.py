@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from prespawn import Context, Finding, InputFile
+from prespawn import Context, Finding, InputFile, Presentation, size
 from prespawn_builtin.binary import is_binary
 from prespawn_builtin.long_images import shrinks_past_reading
-from prespawn_builtin.models.allowance import longer_side, model_name, size
 from prespawn_builtin.remedies import by_converting
 
 _BYTES_A_TOKEN = 4  # for prose; figures and code take more tokens, so this never warns too soon
@@ -14,16 +13,16 @@ _LARGEST_CONTEXT = 2_000_000  # tokens
 _FOR_TOOLS = "list it under ignore_inputs if it is meant for tools"
 
 
-def judge_recording(file: InputFile, context: Context) -> Iterator[Finding]:
+def judge_recording(shown: Presentation, context: Context) -> Iterator[Finding]:
     """Audio and video."""
-    fix = f"attach a transcript in its place, or {_FOR_TOOLS}"
-    if context.model.refuses(file.kind):
-        yield Finding(f"model-no-{file.kind}", f"is {file.kind}, and {model_name(context)} takes none", fix)
-    elif context.opens.refuses(file.kind, file.bytes):
+    file, fix = shown.file, f"attach a transcript in its place, or {_FOR_TOOLS}"
+    if shown.cause == "model":
+        yield Finding(f"model-no-{file.kind}", f"is {file.kind}, and {context.model.called} takes none", fix)
+    elif shown.cause == "client":
         yield cannot_open(file, context, fix)
-    else:
+    elif shown.cause == "format":
         usual_format = "MP3" if file.kind == "audio" else "MP4"
-        yield from judge_format(file, context, f"save it as {usual_format}, or {_FOR_TOOLS}")
+        yield wrong_format(file, context, f"save it as {usual_format}, or {_FOR_TOOLS}")
 
 
 def cannot_open(file: InputFile, context: Context, fix: str) -> Finding:
@@ -34,15 +33,14 @@ def cannot_open(file: InputFile, context: Context, fix: str) -> Finding:
     return Finding("agent-cannot-read", message, fix)
 
 
-def judge_format(file: InputFile, context: Context, fix: str) -> Iterator[Finding]:
-    actual = file.facts.get("format")
-    if actual and context.opens.refuses_format(file.kind, actual):
-        yield Finding("agent-cannot-read", f"is in {actual.upper()} format, which {_client(context)} cannot open", fix)
+def wrong_format(file: InputFile, context: Context, fix: str) -> Finding:
+    message = f"is in {file.facts['format'].upper()} format, which {_client(context)} cannot open"
+    return Finding("agent-cannot-read", message, fix)
 
 
 def judge_rotation(image: InputFile, context: Context) -> Iterator[Finding]:
     side = context.opens.shrunk_side
-    if context.opens.drops_rotation and image.facts.get("rotated") and side and longer_side(image) > side:
+    if context.opens.drops_rotation and image.facts.get("rotated") and side and image.longer_side > side:
         message = f"is turned upright by an EXIF tag, which {_client(context)} drops when it shrinks the image"
         yield Finding("agent-cannot-read", message, by_converting(context))
 
@@ -87,7 +85,7 @@ def _beyond_context(length: int, context: Context) -> str | None:
     tokens, room = length // _BYTES_A_TOKEN, context.model.context_tokens
     if tokens <= (room or _LARGEST_CONTEXT):
         return None
-    holder = f"{model_name(context)} holds {room:,}" if room else "no model holds so many"
+    holder = f"{context.model.called} holds {room:,}" if room else "no model holds so many"
     return f"at least {round(tokens, -3):,} tokens, and {holder}"
 
 

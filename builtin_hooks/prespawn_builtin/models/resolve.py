@@ -10,6 +10,7 @@ from prespawn_builtin.models import catalog, providers
 from prespawn_builtin.models.addresses import host_of, is_loopback
 from prespawn_builtin.models.families import Family, family_of
 from prespawn_builtin.models.limits import with_limits
+from prespawn_builtin.models.live import ask_server
 from prespawn_builtin.models.names import canonical
 
 _VENDORS = ("anthropic", "openai", "google")
@@ -31,8 +32,6 @@ def resolve(candidate: Candidate, context: Context) -> Iterator[Model]:
     address = providers.address_of(candidate)
     served = listed = family = None
     if candidate.endpoint and context.can.ask_servers:
-        from prespawn_builtin.models.live import ask_server
-
         served = ask_server(candidate, context)
         provider = served.provider or provider
         if served.name and family_of(served.name):

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from prespawn_builtin.models.fetch import Garbled, Request, fetch
+from prespawn_builtin.models.fetch import Garbled, HttpRequest, fetch
 from prespawn_builtin.models.providers import provider_at
 
 # OpenRouter's list, the longest known, is under a tenth of this.
@@ -16,11 +16,11 @@ _MOST_BYTES = 16 * 1024**2
 _NOT_READY = {502: "its gateway cannot reach it (502)", 504: "its gateway cannot reach it (504)"}
 
 
-class NotReady(Exception):
+class Unavailable(Exception):
     """The server says that it cannot serve now."""
 
 
-class Server:
+class ModelServer:
     """All questions share one deadline. `statuses` has the status of each path that was asked."""
 
     def __init__(self, endpoint: str, key: str | None, proxies: Mapping[str, str], seconds: float) -> None:
@@ -49,15 +49,15 @@ class Server:
     def _ask(self, label: str, path: str, body: object) -> Any:
         url = self._url._replace(path=path).geturl()
         data = None if body is None else msgspec.json.encode(body)
-        request = Request(url, self._proxies, self._headers, data)
+        request = HttpRequest(url, self._proxies, self._headers, data)
         try:
             reply = fetch(request, deadline=self._deadline, max_bytes=_MOST_BYTES)
             self.statuses[label] = reply.status
             if reply.status == 503:
                 loading = b"loading" in reply.body.lower()
-                raise NotReady("it is still loading the model" if loading else "it is not ready (503)")
+                raise Unavailable("it is still loading the model" if loading else "it is not ready (503)")
             if reply.status in _NOT_READY:
-                raise NotReady(_NOT_READY[reply.status])
+                raise Unavailable(_NOT_READY[reply.status])
             return msgspec.json.decode(reply.body) if reply.status == 200 else None
         except (Garbled, ValueError, msgspec.DecodeError, RecursionError):
             return None

@@ -13,7 +13,7 @@ import msgspec
 
 from prespawn import UsageError, without_secrets
 from prespawn_builtin.models import catalog
-from prespawn_builtin.models.fetch import FetchError, Request, fetch
+from prespawn_builtin.models.fetch import FetchError, HttpRequest, fetch
 
 _SECONDS = 60
 _MOST_BYTES = 64 * 1024**2  # many times the real one
@@ -33,7 +33,7 @@ class _Listed(msgspec.Struct):
     limit: _Limit = msgspec.field(default_factory=_Limit)
 
 
-def update(cache_dir: Path, source: str) -> list[catalog.Row]:
+def update(cache_dir: Path, source: str) -> list[catalog.CatalogRow]:
     """Replace the catalog by the one at `source`, a file or a URL. After any fault the old one is still there."""
     is_url = source.lower().startswith(("http://", "https://"))
     try:
@@ -57,7 +57,7 @@ def _cause(error: Exception, source: str) -> str:
 def _download(url: str) -> bytes:
     deadline = time.monotonic() + _SECONDS
     for _ in range(_MOST_REDIRECTS + 1):
-        reply = fetch(Request(url, getproxies()), deadline=deadline, max_bytes=_MOST_BYTES)
+        reply = fetch(HttpRequest(url, getproxies()), deadline=deadline, max_bytes=_MOST_BYTES)
         if reply.status == 200:
             return reply.body
         if not (300 <= reply.status < 400 and reply.location):
@@ -76,7 +76,7 @@ def _read(path: Path) -> bytes:
     return data
 
 
-def _parse(data: bytes) -> list[catalog.Row]:
+def _parse(data: bytes) -> list[catalog.CatalogRow]:
     try:
         providers = json.loads(data)  # unlike msgspec, it takes a byte order mark and UTF-16
     except (ValueError, RecursionError) as error:
@@ -87,7 +87,7 @@ def _parse(data: bytes) -> list[catalog.Row]:
     return rows
 
 
-def _rows(providers: dict[str, Any]) -> Iterator[catalog.Row]:
+def _rows(providers: dict[str, Any]) -> Iterator[catalog.CatalogRow]:
     """One odd row among thousands is left out, and does not cost the rest."""
     for provider, entry in providers.items():
         models = entry.get("models") if isinstance(entry, dict) else None
@@ -100,4 +100,4 @@ def _rows(providers: dict[str, Any]) -> Iterator[catalog.Row]:
                 continue
             takes = tuple(dict.fromkeys(listed.modalities.input))
             if takes:
-                yield catalog.Row(provider.lower(), name, takes, listed.limit.context or None)
+                yield catalog.CatalogRow(provider.lower(), name, takes, listed.limit.context or None)

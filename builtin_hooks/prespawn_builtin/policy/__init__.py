@@ -1,10 +1,12 @@
 """The tool policy: which calls are denied, and what the agent is told about that beforehand."""
 
 from prespawn import Context, Deny, Report, ToolCall, hookimpl
+from prespawn_builtin.policy.addendum import addendum
 
 
 @hookimpl
 def prespawn_pre_tool_use(call: ToolCall, context: Context) -> Deny | None:
+
     from prespawn_builtin.policy.decisions import decide
 
     return decide(call, context)
@@ -12,6 +14,5 @@ def prespawn_pre_tool_use(call: ToolCall, context: Context) -> Deny | None:
 
 @hookimpl
 def prespawn_addendum(report: Report, context: Context) -> str | None:
-    from prespawn_builtin.policy.addendum import addendum
 
     return addendum(report, context)

@@ -1,16 +1,9 @@
 """The paragraph that tells the agent the rules before it runs into them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
-from prespawn import Converted
-from prespawn_builtin.policy.phrases import files_called, gaps, no_text, page_pictures, quoted, stand_in
-from prespawn_builtin.policy.reasons import WITHOUT_SEEING
-
-if TYPE_CHECKING:
-    from prespawn import Context, InputFile, Report
+from prespawn import Context, InputFile, Report
+from prespawn_builtin.policy.phrases import WITHOUT_SEEING, files_called, gaps, no_text, page_pictures, quoted, stand_in
 
 # The addendum is paid for in every request, and has to fit in one argument of a command.
 MAX_FILES = 20
@@ -112,14 +105,14 @@ def _listing(files: Sequence[InputFile], context: Context) -> list[str]:
 
 
 def _stand_in(file: InputFile, context: Context) -> str:
-    converted = context.convert(file.path) if file.copies else None
-    if isinstance(converted, Converted):
-        return f"it {stand_in(converted)}"
-    sidecar = context.sidecar(file.path) if file.sidecar else None
-    if sidecar is None:
+    shown = context.present(file.path) if _has_stand_in(file) else None
+    if shown and shown.converted:
+        return f"it {stand_in(shown.converted)}"
+    if shown is None or shown.text is None:
         return "it has no text version"
+    sidecar = shown.text
     advice = f"read its text in {quoted(sidecar.path)}{gaps(sidecar)}" if sidecar.has_text else f"it {no_text(sidecar)}"
-    if file.kind == "pdf" and not context.withholds(file.path):
+    if file.kind == "pdf" and not shown.withheld:
         how = "by naming its pages" if context.opens.pages_pdfs else "whole"
         return f"{advice}; if you need to see it, you may read this one, but only {how}"
     return advice

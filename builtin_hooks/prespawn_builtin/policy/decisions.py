@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from prespawn import Context, Converted, Deny, FileType, ToolCall
+from prespawn import Context, Deny, FileType, Presentation, ToolCall
 from prespawn_builtin.policy import reasons
 from prespawn_builtin.policy.uses import Use, has_binary_form, uses_of
 
@@ -28,8 +28,8 @@ def decide(call: ToolCall, context: Context) -> Deny | None:
     if doubt and any(context.task.forbidden.values()):
         return Deny(reasons.beyond_analysis(doubt))
     reads = [use for use in uses if use.rule == "read" and not use.unchecked]
-    unfit = _unfit(reads, call, context)
-    return _one_denial(list(islice(unfit, MAX_EXPLAINED)), 0)
+    unsupported = _unsupported(reads, call, context)
+    return _one_denial(list(islice(unsupported, MAX_EXPLAINED)), 0)
 
 
 def _one_denial(denials: Sequence[tuple[Use, Deny]], others: int) -> Deny | None:
@@ -59,7 +59,7 @@ def _forbidden(uses: Sequence[Use], context: Context) -> list[tuple[Use, str]]:
     return list(found.values())
 
 
-def _unfit(reads: Sequence[Use], call: ToolCall, context: Context) -> Iterator[tuple[Use, Deny]]:
+def _unsupported(reads: Sequence[Use], call: ToolCall, context: Context) -> Iterator[tuple[Use, Deny]]:
     """The files that no rule covers, but which this model must not be sent."""
     most = len(reads) if call.command is None else MAX_INSPECTED
     inspected = 0
@@ -68,58 +68,39 @@ def _unfit(reads: Sequence[Use], call: ToolCall, context: Context) -> Iterator[t
         if not os.path.exists(path) or os.path.isdir(path):
             continue
         file_type = context.file_type(context.true_name(path))
-        denial = None
+        shown = None
         if file_type and inspected < most:
             inspected += 1
-            denial = _judge(path, file_type, call, context)
-        elif file_type:
-            denial = _unseen(path, file_type, context)
-        denial = denial or _unopenable(use, file_type, call, context)
+            shown = context.present(path)
+        denial = _judge(path, shown, file_type, call, context) or _unopenable(use, shown, file_type, call, context)
         if denial:
             yield use, denial
 
 
-def _judge(path: str, file_type: FileType, call: ToolCall, context: Context) -> Deny | None:
-    """Whether the model can take this file, whichever tool brings it."""
+def _judge(
+    path: str, shown: Presentation | None, file_type: FileType | None, call: ToolCall, context: Context
+) -> Deny | None:
+    """Whether the model can take this file, whichever tool brings it. Without `shown`, only its type is known."""
     # A file that goes out with the prompt cannot be exchanged, so it is refused only for what blocks.
-    converted = None if call.attached else context.convert(path)
-    if isinstance(converted, Converted):
-        return reasons.copies_instead(path, converted, context)
-    unseen = _unseen(path, file_type, context)
-    if unseen:
-        return unseen
-    for finding in context.judge(path):
-        if finding.severity == "block":
-            return reasons.unfit(path, finding, context, failure=converted)
-    if file_type.has_text and context.model.refuses(file_type.modality):
+    if shown and shown.converted and not call.attached:
+        return reasons.copies_instead(path, shown, context)
+    if file_type and file_type.modality in reasons.MEDIA and context.model.refuses(file_type.modality):
+        return reasons.media_unseen(path, file_type.modality, context)
+    if shown is None:
+        return None
+    if shown.blocker:
+        return reasons.blocked(path, shown.blocker, context)
+    if shown.cause == "model":
         return reasons.text_instead(path, "is a document, and this model takes none", context)
-    if _shows_pictures_of_notebook(path, file_type, call, context):
+    opens_notebook = shown.file.kind == "notebook" and call.command is None and not context.opens.refuses("notebook")
+    if opens_notebook and shown.file.facts.get("pictures") and context.model.refuses("image"):
         return reasons.text_instead(path, "is a notebook with pictures, and this model takes no images", context)
     return None
 
 
-def _unseen(path: str, file_type: FileType, context: Context) -> Deny | None:
-    """Whether the model takes no media of this kind, which needs no look at the file."""
-    if file_type.modality in reasons.MEDIA and context.model.refuses(file_type.modality):
-        return reasons.media_unseen(path, file_type.modality, context)
-    return None
-
-
-def _shows_pictures_of_notebook(path: str, file_type: FileType, call: ToolCall, context: Context) -> bool:
-    if file_type.kind != "notebook" or call.command is not None or context.opens.refuses("notebook"):
-        return False
-    return bool(context.inspect(path).facts.get("pictures")) and context.model.refuses("image")
-
-
-def _client_refuses(path: str, file_type: FileType, context: Context) -> bool:
-    if context.opens.refuses(file_type.modality, os.path.getsize(path)):
-        return True
-    if file_type.modality not in reasons.MEDIA:
-        return False
-    return context.opens.refuses_format(file_type.modality, context.inspect(path).facts.get("format"))
-
-
-def _unopenable(use: Use, file_type: FileType | None, call: ToolCall, context: Context) -> Deny | None:
+def _unopenable(
+    use: Use, shown: Presentation | None, file_type: FileType | None, call: ToolCall, context: Context
+) -> Deny | None:
     """Whether this tool would give the model raw bytes, or only an error."""
     if use.printed:
         is_denied = os.path.getsize(use.path) > _PEEK_BYTES and has_binary_form(use.path, context)
@@ -129,6 +110,6 @@ def _unopenable(use: Use, file_type: FileType | None, call: ToolCall, context: C
     if file_type is None:
         is_denied = context.opens.modalities is not None and has_binary_form(use.path, context)
         return reasons.raw_bytes(use.path, context) if is_denied else None
-    if file_type.opaque or _client_refuses(use.path, file_type, context):
+    if shown and shown.cause in ("client", "format"):
         return reasons.text_instead(use.path, "cannot be opened by this tool", context)
     return None

@@ -9,6 +9,10 @@ from collections.abc import Sequence
 from prespawn import Context, Converted, Sidecar, printable, shell_word
 from prespawn_builtin.ranges import numbered
 
+WITHOUT_SEEING = (
+    "Work on images with command-line tools that print text (`file`, `identify`, `tesseract`, a script), "
+    "and say so if the task cannot be done without seeing one."
+)
 _LONGEST_NAME = 1024  # macOS's longest path; only a made-up name is cut
 _LONGEST_REMARK = 300  # on what one sidecar lacks
 

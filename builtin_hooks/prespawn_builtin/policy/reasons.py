@@ -3,16 +3,12 @@
 import os
 from typing import NamedTuple
 
-from prespawn import Context, Converted, Deny, Finding, Sidecar, printable
-from prespawn_builtin.policy.phrases import files_called, gaps, no_text, page_pictures, quoted, stand_in
+from prespawn import Context, Deny, Finding, Presentation, Sidecar, printable
+from prespawn_builtin.policy.phrases import WITHOUT_SEEING, files_called, gaps, no_text, page_pictures, quoted, stand_in
 from prespawn_builtin.policy.uses import Use
 
 _NO_TEXT_CODES = ("check-timeout", "check-crashed", "pdf-no-text", "office-no-text")
 
-WITHOUT_SEEING = (
-    "Work on images with command-line tools that print text (`file`, `identify`, `tesseract`, a script), "
-    "and say so if the task cannot be done without seeing one."
-)
 _WITHOUT_PLAYING = (
     "Work on it with command-line tools that print text (`ffprobe`, a transcriber), "
     "and say so if the task cannot be done without playing it."
@@ -30,6 +26,10 @@ MEDIA = {
     "audio": _Medium("audio", "model-no-audio", _WITHOUT_PLAYING),
     "video": _Medium("a video", "model-no-video", _WITHOUT_PLAYING),
 }
+_NOT_HANDED_OVER = (
+    "It is no input of the task, and your own permissions may not cover it, so no text or copy of it is made. "
+    "Use a program that understands the format, if you may, or report that."
+)
 NOT_PARSED = (
     "This command could not be parsed, so every file that it mentions was counted. "
     "If it does no such thing, write it more simply or as separate commands."
@@ -58,27 +58,28 @@ def text_instead(path: str, cause: str, context: Context) -> Deny:
     return _deny(path, cause, _instead(path, context), context)
 
 
-def copies_instead(path: str, converted: Converted, context: Context) -> Deny:
-    return _deny(
-        path, "cannot reach the model as it is", _use_copies(path, converted, context), context, "input-converted"
-    )
+def copies_instead(path: str, shown: Presentation, context: Context) -> Deny:
+    return _deny(path, "cannot reach the model as it is", _use_copies(shown, context), context, "input-converted")
 
 
 def raw_bytes(path: str, context: Context) -> Deny:
     cause = "is a binary file, whose bytes would fill the context and tell you nothing"
     sidecar = context.sidecar(path) if context.file_type(context.true_name(path)) else None
-    if sidecar and (sidecar.has_text or context.withholds(path)):
+    if sidecar and (sidecar.has_text or context.present(path).withheld):
         return _deny(path, cause, _use_text(sidecar), context)
     advice = "Open it with a tool that understands its format, or look at its start with `file` or `head -c 512`."
     return _deny(path, cause, advice, context)
 
 
-def unfit(path: str, finding: Finding, context: Context, failure: Finding | None = None) -> Deny:
-    """For a file with a blocking finding. `failure` is why the file could not be converted."""
+def blocked(path: str, finding: Finding, context: Context) -> Deny:
+    """For a file with a blocking finding."""
+    if not context.may_hand_over(path):  # the finding's words may quote the file
+        return _deny(path, f"cannot be read ({finding.code})", _NOT_HANDED_OVER, context, finding.code)
     # A file that is only too large for the model still has its text; a broken one has none.
-    sidecar = context.sidecar(path)
-    if sidecar and sidecar.has_text:
-        advice = _use_text(sidecar)
+    shown = context.present(path, with_text=True)
+    failure = shown.not_converted
+    if shown.text and shown.text.has_text:
+        advice = _use_text(shown.text)
     elif failure:
         advice = f"It was not converted: {_sentence(failure.message)} Reading it again will not help, so report it."
     else:
@@ -108,31 +109,31 @@ def _instead(path: str, context: Context) -> str:
     """The way forward for a file that is withheld."""
     if not os.path.isfile(path):
         return "There is no such file at present, so no text of it either."
-    converted = context.convert(path)
-    if isinstance(converted, Converted):
-        return _use_copies(path, converted, context)
-    sidecar = context.sidecar(path)
-    if sidecar:
-        return _use_text(sidecar)
-    file_type = context.file_type(path)
-    findings = context.judge(path) if file_type else ()
-    for finding in findings:
-        if finding.severity == "block":
-            failure = f" It was not converted: {_sentence(converted.message)}" if converted else ""
-            cause = f"({finding.code}): {_sentence(finding.message)}{failure}"
-            return f"There is no text to read in its place {cause} Report that."
+    file_type = context.file_type(context.true_name(path))
+    shown = context.present(path, with_text=True) if file_type else None
+    if shown and shown.converted:
+        return _use_copies(shown, context)
+    if shown and shown.text:
+        return _use_text(shown.text)
+    if shown and not context.may_hand_over(path):
+        return _NOT_HANDED_OVER
+    if shown and shown.blocker:
+        failure = f" It was not converted: {_sentence(shown.not_converted.message)}" if shown.not_converted else ""
+        cause = f"({shown.blocker.code}): {_sentence(shown.blocker.message)}{failure}"
+        return f"There is no text to read in its place {cause} Report that."
     if file_type and file_type.modality in MEDIA:
         return MEDIA[file_type.modality].advice
-    failures = [finding for finding in findings if finding.code in _NO_TEXT_CODES]
+    failures = [finding for finding in (shown.findings if shown else ()) if finding.code in _NO_TEXT_CODES]
     why = f" ({failures[0].code}: {printable(failures[0].message)})" if failures else ""
     advice = "Use a program that understands the format and prints what you need."
     return f"No text version of it could be made{why}. {advice}"
 
 
-def _use_copies(path: str, converted: Converted, context: Context) -> str:
-    advice = f"It {stand_in(converted)}."
-    if converted.sidecar and context.inspect(path).kind == "pdf":
-        return f"{advice} {page_pictures(converted.sidecar.path, context)}".rstrip()
+def _use_copies(shown: Presentation, context: Context) -> str:
+    assert shown.converted
+    advice = f"It {stand_in(shown.converted)}."
+    if shown.converted.sidecar and shown.file.kind == "pdf":
+        return f"{advice} {page_pictures(shown.converted.sidecar.path, context)}".rstrip()
     return advice
 
 

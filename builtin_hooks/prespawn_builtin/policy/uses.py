@@ -11,6 +11,7 @@ from msgspec import Struct
 from prespawn import Context, ToolCall
 from prespawn_builtin.binary import is_binary
 from prespawn_builtin.policy import shell
+from prespawn_builtin.policy.arguments import paths_in
 from prespawn_builtin.policy.shell.flow import Effects
 
 _KINDS = ("read", "write", "shell")
@@ -35,8 +36,6 @@ def uses_of(call: ToolCall, context: Context) -> tuple[list[Use], str | None]:
     uses = [Use("read", path) for path in _located(call.reads, cwd)]
     uses += [Use("write", path) for path in _located(call.writes, cwd)]
     if by_name:
-        from prespawn_builtin.policy.arguments import paths_in
-
         named = [*call.reads, *call.writes]
         if call.command is None:
             named += paths_in(call.input, cwd)
@@ -65,7 +64,7 @@ def _located(names: Iterable[str], cwd: str) -> list[str]:
 
 def _uses_in(command: str, cwd: str, naming: list[str], context: Context) -> tuple[list[Use], str | None]:
     """The uses in a shell command. `naming` are the rules that forbid a command even to name a file."""
-    watched = _Watched(context)
+    watched = _WatchedExtensions(context)
     effects = shell.analyse(command, cwd, watched.extension)
     uses = list(_reads_in(command, effects, watched, context))
     uses += [Use("write", path) for path in effects.writes]
@@ -76,7 +75,7 @@ def _uses_in(command: str, cwd: str, naming: list[str], context: Context) -> tup
     return uses, effects.doubt
 
 
-def _reads_in(command: str, effects: Effects, watched: "_Watched", context: Context) -> Iterator[Use]:
+def _reads_in(command: str, effects: Effects, watched: "_WatchedExtensions", context: Context) -> Iterator[Use]:
     @cache
     def is_named(extension: str) -> bool:
         """A name or a glob must come before the dot: in `grep '\\.pdf' *` the extension is only a pattern."""
@@ -98,7 +97,7 @@ def _reads_in(command: str, effects: Effects, watched: "_Watched", context: Cont
             yield Use("read", source.path, unchecked=source.view in ("peek", "copy"), printed=printed)
 
 
-class _Watched:
+class _WatchedExtensions:
     """Tells the few files that a rule or a check could be about from the many that a glob can hold."""
 
     def __init__(self, context: Context) -> None:

@@ -37,7 +37,7 @@ class _Header(Struct):
     schema: int
 
 
-class _Stored(_Header):
+class _StoredBaseline(_Header):
     accepted: list[Accepted]
 
 
@@ -63,7 +63,7 @@ class Baseline:
         scanned = self._hashes(report)
         kept = {entry for entry in self._accepted if entry.path not in scanned and not self._is_gone(entry)}
         self._accepted = kept | set(self._entries(report).values())
-        text = json.dumps(msgspec.to_builtins(_Stored(VERSION, _in_order(self._accepted))), indent=2)
+        text = json.dumps(msgspec.to_builtins(_StoredBaseline(VERSION, _in_order(self._accepted))), indent=2)
         try:
             write_atomically(self._path, f"{text}\n".encode())
         except OSError as error:
@@ -76,7 +76,7 @@ class Baseline:
             if version > VERSION:
                 message = f"this baseline has format {version}, from a newer prespawn; upgrade to read it"
                 raise UsageError(f"{self._name}: {message}")
-            return set(from_json(text, _Stored).accepted)
+            return set(from_json(text, _StoredBaseline).accepted)
         except (ValueError, RecursionError) as error:
             line = f":{error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
             raise UsageError(f"{self._name}{line}: not a baseline ({error}){_MAKE_ONE}") from None

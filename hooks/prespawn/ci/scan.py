@@ -15,8 +15,9 @@ from prespawn.core.records import ScanReport
 from prespawn.core.task import Task
 from prespawn.files.globs import Globs
 from prespawn.preflight.inputs import inspect_inputs
-from prespawn.preflight.judgement import judge_files, model_doubts
-from prespawn.preflight.session import Session
+from prespawn.preflight.judgement import model_doubts
+from prespawn.preflight.routing import candidates_of, model_of
+from prespawn.preflight.session import Session, open_session
 from prespawn.state.places import Place
 from prespawn.task.load import Options, Paths, as_texts, load_task
 
@@ -49,7 +50,7 @@ def scan(
     options = Options(model=model, model_input=model_input, policy=policy, state_dir=state_dir, cache_dir=cache_dir)
     task = load_task(None, options | {"workdir": "."})
     known = _open_baseline(task, baseline, write_baseline)
-    with Session(task, "scan", options, deep=deep, jobs=jobs) as session:
+    with open_session(task, "scan", options, deep=deep, jobs=jobs) as session:
         selector = Selector(
             task.workdir,
             session.plugins.extensions,
@@ -93,7 +94,7 @@ def _scan(
 ) -> ScanReport:
     faults: list[Finding] = []
     if with_model:
-        model, faults = session.resolve_with_faults(session.task.candidates[0])
+        model, faults = model_of(session, candidates_of(session)[0])
         session = session.with_model(model)
     done = count(1)
 
@@ -102,10 +103,11 @@ def _scan(
             progress(next(done), len(paths))
 
     inputs = inspect_inputs(session, dict.fromkeys(paths, "attachment"), tick)
-    files, judged = judge_files(session, inputs)
+    presentations = session.presenter.judge_all(inputs)
     if with_model:
-        faults += model_doubts(session, inputs)
+        faults += model_doubts(session, presentations)
+    found = [finding for shown in presentations for finding in shown.findings]
     # A list from `git diff` holds every kind of file, and an empty `__init__.py` is nothing to fail on.
-    found = [each for each in inputs.findings if each.code != "file-empty" or session.file_type(each.path or "")]
-    findings = sorted([*found, *judged, *session.settle(faults)], key=lambda finding: finding.path or "")
-    return ScanReport(status="ready", files=tuple(files), findings=tuple(findings))
+    found = [each for each in found if each.code != "file-empty" or session.file_type(each.path or "")]
+    findings = sorted([*found, *session.graded(faults)], key=lambda finding: finding.path or "")
+    return ScanReport(status="ready", files=tuple(inputs), findings=tuple(findings))

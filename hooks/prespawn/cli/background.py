@@ -8,13 +8,13 @@ import signal
 import socket
 import sys
 
-from prespawn.files.warm import WARM_WORKERS
-from prespawn.gate.resident.server import Request, Server
+from prespawn.files.pool import WARM_WORKERS
+from prespawn.gate.resident.server import HookRequest, Server
 
 # `background_hook` is imported by the first request, so that the hooks which are waiting hear from the gate meanwhile.
 
 
-def _answer(request: Request) -> tuple[str, str]:
+def _answer(request: HookRequest) -> tuple[str, str]:
     from prespawn.cli import background_hook
 
     return background_hook.answer(request)

@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
-from prespawn.cli import output, parsing
+from prespawn.cli import output
 from prespawn.cli.dispatch import report_crash
 from prespawn.cli.exit_codes import OF_STATUS, Exit, worst
+from prespawn.cli.options import options_of, prompt_from_stdin
 from prespawn.core.codec import to_json
 from prespawn.core.errors import UsageError
 from prespawn.core.records import Record
@@ -24,7 +25,7 @@ from prespawn.runner.batch.job import Died, import_ahead
 from prespawn.runner.batch.plan import Plan, plan_batch
 from prespawn.runner.batch.running import Batch
 from prespawn.runner.batch.turns import named_outputs
-from prespawn.runner.run import RunResult, Wiring, run_task
+from prespawn.runner.run import Connections, RunResult, run_task
 
 _PROBLEMS_LISTED = 20
 
@@ -38,14 +39,14 @@ def execute_batch(arguments: Namespace) -> int:
         raise UsageError("--jobs, --shard and --skip-done need task files, or a folder of them")
     if arguments.id or arguments.interactive:
         raise UsageError("--id and --interactive are for one task at a time, and not for a batch")
-    stdin = parsing.prompt_from_stdin(arguments)
-    options = parsing.options_of(arguments)
+    stdin = prompt_from_stdin(arguments)
+    options = options_of(arguments)
     plan = plan_batch(arguments.tasks, options, arguments.shard or (1, 1))
     tell(_plan_lines(plan))
     import_ahead(options)
     work = partial(_run_one, arguments, stdin, named_outputs(plan.tasks.values()))
     with progress_bar("running") as bar:
-        tally = _Tally(plan, bar, as_json=arguments.format == "json")
+        tally = _Progress(plan, bar, as_json=arguments.format == "json")
         signal = Batch(plan.tasks, work, tally, jobs=arguments.jobs or 1).run()
     output.write_report(arguments.report, [tally.records[file] for file in plan.tasks if file in tally.records])
     tell(tally.summary_lines())
@@ -61,8 +62,8 @@ def _run_one(
         return run_task(
             task,
             arguments.after_dashes,
-            parsing.options_of(arguments),
-            Wiring(arguments.agent, stdin, interactive=False, outputs=(nowhere, nowhere), cancel=cancel),
+            options_of(arguments),
+            Connections(arguments.agent, stdin, interactive=False, outputs=(nowhere, nowhere), cancel=cancel),
             force=arguments.force,
             skip_done=arguments.skip_done,
             others_outputs=outputs - named_outputs([task]),
@@ -83,7 +84,7 @@ def _plan_lines(plan: Plan) -> Iterator[str]:
             yield f'prespawn: warning: {count} tasks have the id "{id}", and so share one record; give each an `id:`'
 
 
-class _Tally:
+class _Progress:
     """Reports each task as it ends, and counts them for the summary."""
 
     def __init__(self, plan: Plan, bar: ProgressBar, *, as_json: bool) -> None:

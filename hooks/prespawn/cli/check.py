@@ -5,6 +5,7 @@ from pathlib import Path
 
 from prespawn.cli import output, parsing
 from prespawn.cli.exit_codes import OF_STATUS, Exit, worst
+from prespawn.cli.options import options_of, prompt_from_stdin
 from prespawn.core.errors import UsageError
 from prespawn.core.records import Report
 from prespawn.files.task_files import TaskFiles, load_task_files
@@ -16,7 +17,7 @@ from prespawn.task.load import Options, load_task
 
 EXAMPLE = """
 prespawn check task.yaml
-prespawn check --prompt "Summarise q3.pdf" --model claude-sonnet-4-5 --format json
+prespawn check --prompt "Summarise q3.pdf" --model claude-sonnet-5 --format json
 prespawn check --static tasks/*.yaml --format github
 """
 
@@ -32,7 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(arguments: Namespace) -> int:
     output.check_writable(arguments.addendum_file, "--addendum-file")
-    parsing.prompt_from_stdin(arguments)
+    prompt_from_stdin(arguments)
     checks = _Checks(arguments)
     for file in checks.tasks:
         checks.check(file)
@@ -60,7 +61,7 @@ class _Checks:
     """The tasks and their verdicts, by file. One bad file does not keep the others from their verdicts."""
 
     def __init__(self, arguments: Namespace) -> None:
-        self._arguments, self._options = arguments, parsing.options_of(arguments)
+        self._arguments, self._options = arguments, options_of(arguments)
         self.tasks, errors = _load(arguments, self._options)
         self.reports: dict[str, Report] = {}
         self.errors: dict[str, str] = {}

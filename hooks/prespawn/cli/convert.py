@@ -13,7 +13,7 @@ from prespawn.report.text import finding_lines
 from prespawn.runner.convert import convert
 
 EXAMPLE = """
-prespawn convert photo.heic scans.tiff --model claude-sonnet-4-5 --to copies
+prespawn convert photo.heic scans.tiff --model claude-sonnet-5 --to copies
 prespawn convert manual.pdf --pages 12,40-42
 """
 

@@ -1,25 +1,32 @@
 """From the command line to one command, and from whatever goes wrong to one line and an exit code."""
 
+import atexit
 import gc
 import importlib
 import io
 import os
 import signal
 import sys
+import tempfile
+import traceback
 from collections.abc import Sequence
 from contextlib import suppress
 
+from prespawn import __version__
 from prespawn.cli import parsing
 from prespawn.cli.exit_codes import Exit
 from prespawn.core.errors import UsageError
+from prespawn.report.terminal import say
 
 
 class _Signalled(BaseException):
     pass
 
 
-def dispatch(name: str, rest: list[str], built_in: Sequence[str], *, ends_process: bool) -> int:
-    gc.set_threshold(50_000)  # starting up makes many objects and no garbage
+def dispatch(name: str, rest: list[str], built_in: Sequence[str]) -> int:
+    # Starting up makes many objects and no garbage. Collecting them, then and at the exit, takes a sixth of a `check`.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     _prepare_streams()
     signal.signal(signal.SIGTERM, _raise_signalled)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # while it is ignored, every script seems to exit 0
@@ -41,8 +48,6 @@ def dispatch(name: str, rest: list[str], built_in: Sequence[str], *, ends_proces
     except Exception as error:
         # To an agent, any exit code but 2 lets the call through.
         return _fail(report_crash(error), Exit.USAGE if name == "hook" else Exit.INTERNAL)
-    if ends_process:
-        gc.freeze()  # the process is about to end, and its last collections would take a tenth of a hook's time
     return code
 
 
@@ -80,17 +85,12 @@ def _discard_output() -> None:
 
 
 def _fail(message: str, code: int) -> int:
-    from prespawn.report.terminal import say
 
     say(message)
     return code
 
 
 def report_crash(error: Exception) -> str:
-    import tempfile
-    import traceback
-
-    from prespawn import __version__
 
     where = traceback.extract_tb(error.__traceback__)[-1].filename
     message = f"internal error in {os.path.basename(where)}: {type(error).__name__}: {error}"[:300]

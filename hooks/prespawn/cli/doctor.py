@@ -19,15 +19,16 @@ from prespawn import __version__
 from prespawn.cli import output, parsing
 from prespawn.cli.doctor_hooks import try_hook
 from prespawn.cli.exit_codes import Exit
+from prespawn.cli.options import options_of
 from prespawn.core.errors import UsageError
 from prespawn.core.records import SCHEMA
 from prespawn.core.task import Task
 from prespawn.core.text import plural
+from prespawn.gate.gate import Gate
 from prespawn.gate.listener import listening, private_folder, write_gate_script
-from prespawn.gate.supervisor import Supervisor
 from prespawn.gate.translator import Translator
 from prespawn.preflight.launch import adapter_named
-from prespawn.preflight.session import Session
+from prespawn.preflight.session import open_session
 from prespawn.report.text import table
 from prespawn.task.load import Options, load_task
 
@@ -63,7 +64,7 @@ def execute(arguments: Namespace) -> int:
     ]
     try:
         with output.plugins_to_stderr():
-            results += _project(parsing.options_of(arguments))
+            results += _project(options_of(arguments))
     except UsageError as error:
         results.append(Result("error", "setup", str(error)))
     rows = [(result.status, result.name, result.detail) for result in results]
@@ -88,7 +89,7 @@ def _programs() -> Iterator[Result]:
 
 
 def _project(options: Options) -> Iterator[Result]:
-    with Session(load_task(None, {}), "command", options) as session:
+    with open_session(load_task(None, {}), "check", options) as session:
         yield Result("ok", "project", ", ".join(map(str, session.task.sources)) or "no prespawn.yaml")
         yield Result("ok", "plugins", ", ".join(session.plugins.names))
         tasks = plural(len(session.ledger.task_ids()), "task")
@@ -118,10 +119,9 @@ def _gate() -> Result:
         folder = Path(name)
         (folder / "broken.pdf").write_bytes(b"%PDF-1.4\nGARBAGE\n%%EOF")
         places = Options(state_dir=folder, cache_dir=folder)
-        with Session(Task(id="doctor", root=folder, workdir=folder), "run", places) as session:
-            supervisor, agent = Supervisor(session), adapter_named(session.plugins, None)()
-            supervisor.begin_attempt(agent)
-            with listening(folder, Translator(supervisor, agent).answer_hook):
+        with open_session(Task(id="doctor", root=folder, workdir=folder), "run", places) as session:
+            agent = adapter_named(session.plugins, None)()
+            with listening(folder, Translator(Gate(session), agent).answer_hook):
                 denied, passed = (_ask(write_gate_script(folder), file) for file in ("broken.pdf", "notes.txt"))
     if '"deny"' in denied and "could not" not in denied and not passed:
         return Result("ok", "gate", "denied a broken PDF and passed a text file")

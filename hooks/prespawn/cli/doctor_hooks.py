@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 from typing import Literal
 
-from prespawn.gate.hook_event import refusal_of_event
+from prespawn.gate.hook_events import refusal_of_event
 from prespawn.gate.resident import address
 
 _SECONDS = 60

@@ -1,6 +1,7 @@
 """Show a task's merged policy with the origin of each value, and its decision on one tool call."""
 
 import json
+import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from typing import Any
@@ -11,18 +12,21 @@ from msgspec.structs import replace
 
 from prespawn.cli import output, parsing
 from prespawn.cli.exit_codes import Exit
+from prespawn.cli.options import options_of
 from prespawn.conversation.tools import command_of, declaration_of, describe_call
 from prespawn.core.errors import UsageError
 from prespawn.core.events import Decision, ToolCall
 from prespawn.core.records import SCHEMA
 from prespawn.core.secrets import masked, without_secrets
 from prespawn.core.task import Task
-from prespawn.gate.supervisor import Supervisor
-from prespawn.preflight.launch import adapter_named
-from prespawn.preflight.session import Session
+from prespawn.gate.gate import Gate
+from prespawn.plugins.calling import Plugins
+from prespawn.preflight.launch import AgentCommand
+from prespawn.preflight.routing import following
+from prespawn.preflight.session import open_session
 from prespawn.report.text import table
 from prespawn.task.keys import KEYS
-from prespawn.task.load import load_task
+from prespawn.task.load import load_task, named
 
 EXAMPLE = """
 prespawn explain task.yaml
@@ -58,15 +62,17 @@ def add_arguments(parser: ArgumentParser) -> None:
 def execute(arguments: Namespace) -> int:
     if arguments.tool and arguments.argument is None:
         raise UsageError(f"give the path or command that {arguments.tool} is called with")
-    options = parsing.options_of(arguments)
+    options = options_of(arguments)
     task = load_task(arguments.task, options)
     explanation = Explanation(task=task.id, settings=list(_settings(task)))
-    with output.plugins_to_stderr(), Session(task, "hook", options) as session:
-        if arguments.tool:
-            supervisor = Supervisor(session)
-            supervisor.follow(adapter_named(session.plugins, None)())
-            decision = supervisor.decide(_call(arguments.tool, arguments.argument, task))
-            explanation = masked(replace(explanation, decision=_verdict(decision), reason=decision.reason))
+    with output.plugins_to_stderr():
+        plugins = Plugins(task)
+        command = AgentCommand.of(task.agent, plugins, os.environ) if task.agent else None
+        with open_session(named(task), "explain", options, plugins=plugins, command=command) as session:
+            if arguments.tool:
+                decision = Gate(following(session)).decide(_call(arguments.tool, arguments.argument, task))
+                explanation = replace(explanation, decision=_verdict(decision), reason=decision.reason)
+    explanation = masked(explanation)
     output.emit(arguments.format, explanation, _lines(explanation))
     return Exit.OK
 

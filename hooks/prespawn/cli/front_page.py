@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 from prespawn import __version__
 from prespawn.cli import parsing
 from prespawn.cli.exit_codes import Exit
+from prespawn.cli.options import options_of
 from prespawn.core.errors import UsageError
 from prespawn.core.text import suggestion
 from prespawn.plugins.calling import Plugins
-from prespawn.plugins.command import Command
-from prespawn.preflight.session import Session
+from prespawn.plugins.context import Command
+from prespawn.preflight.session import open_session
 from prespawn.report.terminal import tell, write
 from prespawn.report.text import table
 from prespawn.task.load import load_task
@@ -37,8 +38,8 @@ def _execute(command: Command, words: list[str]) -> int:
     places, rest = parsing.parser_for(command.name, "", "", add_help=False).parse_known_args(words)
     parser = parsing.parser_for(command.name, command.summary, command.example)
     command.add_arguments(parser)
-    arguments, options = parser.parse_args(rest), parsing.options_of(places)
-    with Session(load_task(None, {}), "command", options) as session:
+    arguments, options = parser.parse_args(rest), options_of(places)
+    with open_session(load_task(None, {}), "check", options) as session:
         return command.run(arguments, session)
 
 

@@ -3,16 +3,16 @@
 A denial is JSON with exit code 0, a pass is silence, and a fault exits 2, which the agent takes for a denial.
 """
 
-import json
 import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import redirect_stdout
 
 from prespawn.cli import parsing
 from prespawn.cli.exit_codes import Exit
+from prespawn.cli.options import options_of
 from prespawn.gate.hook import answer_event
 from prespawn.gate.limits import MAX_EVENT_BYTES
-from prespawn.plugins.agent import Json
+from prespawn.gate.resident.conversations import Conversations
 from prespawn.state.host import Host
 
 EXAMPLE = """
@@ -33,11 +33,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def execute(arguments: Namespace) -> int:
     """With `--resident` this is reached only when the background gate gave no answer."""
     event = sys.stdin.buffer.read(MAX_EVENT_BYTES + 1)
-    question = (arguments.agent, event, arguments.task, parsing.options_of(arguments), Host.this_process())
+    question = (arguments.agent, event, arguments.task, options_of(arguments), Host.this_process())
     with redirect_stdout(sys.stderr):
         if arguments.resident:
-            from prespawn.gate.resident.conversations import Conversations
-
             conversations = Conversations()
             reply = conversations.answer_event(*question)
             conversations.record()
@@ -47,5 +45,5 @@ def execute(arguments: Namespace) -> int:
     return Exit.OK
 
 
-def as_output(reply: Json | None) -> str:
-    return f"{json.dumps(reply)}\n" if reply else ""
+def as_output(reply: str) -> str:
+    return f"{reply}\n" if reply else ""

@@ -5,10 +5,10 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from prespawn.cli import parsing
 from prespawn.cli.exit_codes import Exit
+from prespawn.cli.options import options_of
 from prespawn.preflight.launch import adapter_named
-from prespawn.preflight.session import Session
+from prespawn.preflight.session import open_session
 from prespawn.report.terminal import write
 from prespawn.task.load import load_task
 
@@ -28,7 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(arguments: Namespace) -> int:
     load_task(arguments.task, {})  # a broken policy would deny every call
-    with Session(load_task(None, {}), "command", parsing.options_of(arguments)) as session:
+    with open_session(load_task(None, {}), "hook", options_of(arguments)) as session:
         root = session.task.root
         hook = [*_program(arguments), "hook", arguments.agent]
         if not arguments.no_resident:
@@ -39,7 +39,11 @@ def execute(arguments: Namespace) -> int:
             hook += ["--cache-dir", str(session.cache_dir)]
         if arguments.state_dir:
             hook += ["--state-dir", str(session.ledger.folder)]
-        write(adapter_named(session.plugins, arguments.agent).install(root, hook, session.sidecars.folder).splitlines())
+        write(
+            adapter_named(session.plugins, arguments.agent)
+            .install(root, hook, session.derived.folders.readable)
+            .splitlines()
+        )
     return Exit.OK
 
 

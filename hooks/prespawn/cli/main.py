@@ -27,7 +27,7 @@ def main(argv: list[str] | tuple[str, ...] | None = None) -> int:
         site.main()
     from prespawn.cli.dispatch import dispatch
 
-    return dispatch(name, rest, COMMANDS, ends_process=argv is None)
+    return dispatch(name, rest, COMMANDS)
 
 
 def _command_of(words: list[str]) -> tuple[str, list[str]]:

@@ -5,16 +5,13 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from prespawn.core.codec import to_json
 from prespawn.core.errors import UsageError
+from prespawn.report.cases import Case
 from prespawn.report.terminal import say, write
 from prespawn.state.atomic import write_atomically
 from prespawn.state.places import repository_root
-
-if TYPE_CHECKING:
-    from prespawn.report.cases import Case
 
 
 def plugins_to_stderr() -> AbstractContextManager[object]:
@@ -29,8 +26,9 @@ def emit(format: str, value: object, lines: Iterable[str]) -> None:
         write(lines)
 
 
-def emit_for_ci(format: str, cases_from: Callable[[Path], Sequence["Case"]]) -> None:
+def emit_for_ci(format: str, cases_from: Callable[[Path], Sequence[Case]]) -> None:
     """`cases_from` is given the repository's root, from which CI wants its paths."""
+
     from prespawn.plugins.calling import Plugins
     from prespawn.report import github, junit, sarif
 

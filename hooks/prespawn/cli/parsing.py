@@ -2,13 +2,9 @@
 
 import argparse
 import os
-import sys
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
 from prespawn.core.errors import UsageError
-
-if TYPE_CHECKING:
-    from prespawn.task.load import Options
 
 CI_FORMATS = ("junit", "sarif", "github")
 
@@ -100,22 +96,3 @@ def add_task_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--convert", action="store_true", help="give the model copies of files that it cannot take")
     add_model_flags(parser)
     parser.add_argument("--force", action="store_true", help="lift input-rejected-before, and nothing else")
-
-
-def options_of(arguments: argparse.Namespace) -> "Options":
-    from prespawn.task.load import Options
-
-    options = Options()
-    options.update({name: value for name, value in vars(arguments).items() if name in Options.__annotations__})  # type: ignore[typeddict-item]
-    return options
-
-
-def prompt_from_stdin(arguments: argparse.Namespace) -> bytes | None:
-    """For `--prompt -`: puts the text in `arguments`, and returns the bytes as they came."""
-    if arguments.prompt != "-":
-        return None
-    from prespawn.runner.piped_prompt import decode_prompt, read_prompt
-
-    data = read_prompt(sys.stdin.buffer)
-    arguments.prompt = decode_prompt(data)
-    return data

@@ -6,8 +6,7 @@ from contextlib import closing
 
 from prespawn.cli.exit_codes import Exit
 from prespawn.core.text import plural
-from prespawn.files.private import prune_private
-from prespawn.files.sidecars import prune_sidecars
+from prespawn.files.derived_folders import prune_derived
 from prespawn.report.terminal import write
 from prespawn.state.cache import Cache
 from prespawn.state.places import cache_folder, state_folder
@@ -24,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def execute(arguments: Namespace) -> int:
     before, cache_dir = time.time() - arguments.older_than, cache_folder(arguments.cache_dir)
     streams = prune_streams(state_folder(arguments.state_dir), before=before)
-    sidecars = prune_sidecars(cache_dir, before=before) + prune_private(cache_dir)
+    sidecars = prune_derived(cache_dir, before=before)
     with closing(Cache(cache_dir)) as cache:
         cache.prune(before)
     megabytes = (sum(streams) + sum(sidecars)) / 1e6

@@ -5,10 +5,11 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 
 from prespawn.cli import output, parsing
 from prespawn.cli.exit_codes import OF_STATUS, Exit
+from prespawn.cli.options import options_of, prompt_from_stdin
 from prespawn.core.codec import to_json
 from prespawn.report.terminal import tell
 from prespawn.report.text import last_word_lines
-from prespawn.runner.run import Wiring, run_task
+from prespawn.runner.run import Connections, run_task
 from prespawn.task.load import load_task
 
 EXAMPLE = """
@@ -42,12 +43,12 @@ def execute(arguments: Namespace) -> int:
         from prespawn.cli.batch import execute_batch
 
         return execute_batch(arguments)
-    stdin = parsing.prompt_from_stdin(arguments)
-    wiring = Wiring(arguments.agent, stdin, arguments.interactive)
+    stdin = prompt_from_stdin(arguments)
+    connections = Connections(arguments.agent, stdin, arguments.interactive)
     with output.plugins_to_stderr():
-        options = parsing.options_of(arguments)
+        options = options_of(arguments)
         task = load_task(arguments.tasks[0] if arguments.tasks else None, options)
-        result = run_task(task, arguments.after_dashes, options, wiring, force=arguments.force)
+        result = run_task(task, arguments.after_dashes, options, connections, force=arguments.force)
     record, signal = result.record, result.signal
     tell([to_json(record)] if arguments.format == "json" else last_word_lines(record))
     output.write_report(arguments.report, [to_json(record)])

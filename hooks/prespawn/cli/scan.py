@@ -9,7 +9,6 @@ from prespawn.ci.scan import scan
 from prespawn.cli import output, parsing
 from prespawn.cli.exit_codes import OF_STATUS
 from prespawn.core.errors import UsageError
-from prespawn.core.text import encoding_of
 from prespawn.report.cases import cases_of_scan
 from prespawn.report.progress import ProgressBar, progress_bar
 from prespawn.report.terminal import tell
@@ -75,8 +74,7 @@ def _listed_on_stdin() -> list[str]:
     data = sys.stdin.buffer.read(_MAX_LIST_BYTES + 1)
     if len(data) > _MAX_LIST_BYTES:
         raise UsageError("the list of files on stdin is past the limit of 256 MiB")
-    encoding = encoding_of(data)
-    text = data.decode(encoding, "surrogateescape" if encoding.startswith("utf-8") else "replace")
+    text = data.decode("utf-8-sig", "surrogateescape")
     if "\0" in text:
         return [name for name in text.split("\0") if name.strip()]
     return [_as_meant(line) for line in text.replace("\r", "\n").split("\n") if line.strip()]

@@ -3,12 +3,12 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from prespawn.cli import parsing
 from prespawn.cli.exit_codes import Exit
+from prespawn.cli.options import options_of
 from prespawn.core.task import Task
 from prespawn.gate.resident import address, client
 from prespawn.preflight.launch import adapter_named
-from prespawn.preflight.session import Session
+from prespawn.preflight.session import open_session
 from prespawn.report.terminal import write
 from prespawn.state.places import project_root
 
@@ -22,8 +22,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 def execute(arguments: Namespace) -> int:
     root = project_root(Path.cwd())
     # prespawn.yaml is not read: when it is broken, this is the way out.
-    with Session(Task(id="", root=root, workdir=root), "command", parsing.options_of(arguments)) as session:
-        write(adapter_named(session.plugins, arguments.agent).uninstall(root, session.sidecars.folder).splitlines())
+    with open_session(Task(id="", root=root, workdir=root), "hook", options_of(arguments)) as session:
+        write(
+            adapter_named(session.plugins, arguments.agent)
+            .uninstall(root, session.derived.folders.readable)
+            .splitlines()
+        )
     # If another agent's hook is still installed, its next call starts a new gate.
     for path in address.sockets_of(address.project_around(str(root))):
         client.stop(path)

@@ -1,1 +1,1 @@
-"""Pure functions over what an agent and its tools said."""
+"""The shapes of providers' messages and of SDKs' objects, and what a tool does."""

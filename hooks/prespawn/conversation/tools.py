@@ -7,31 +7,32 @@ from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
+from urllib.parse import unquote
 
 from msgspec.structs import replace
 
 from prespawn.core.events import ToolCall
 from prespawn.core.task import ToolSettings
 
-Arguments = Mapping[str, Any]
+ToolInput = Mapping[str, Any]
 DeclaredTools = Mapping[str, ToolSettings]
 
 # What a tool does with the files that it names. With "none", it neither writes them nor shows their bytes to the model.
-Use = Literal["read", "search", "write", "patch", "none"]
+ArgumentUse = Literal["read", "search", "write", "patch", "none"]
 Effect = Literal["look", "wait", "change"]
 
 
-class Role(NamedTuple):
-    use: Use
+class ToolRole(NamedTuple):
+    use: ArgumentUse
     effect: Effect
 
 
-_READER = Role("read", "look")
-_WRITER = Role("write", "change")
-_WAITER = Role("none", "wait")
+_READER = ToolRole("read", "look")
+_WRITER = ToolRole("write", "change")
+_WAITER = ToolRole("none", "wait")
 
 # A tool is judged by the words of its name. In each column, the first row that has one of them and a value decides.
-_BY_WORD: tuple[tuple[Use | None, Effect | None, str], ...] = (
+_BY_WORD: tuple[tuple[ArgumentUse | None, Effect | None, str], ...] = (
     (None, "look", "todo todos todowrite todoread plan think"),
     ("write", "change", "write edit editor create save append insert replace update modify patch overwrite"),
     ("write", "change", "delete remove move rename"),
@@ -44,14 +45,14 @@ _BY_WORD: tuple[tuple[Use | None, Effect | None, str], ...] = (
 )
 # The names, in lower case, whose words would mislead.
 _BY_NAME = {
-    "apply_patch": Role("patch", "change"),
-    "patch": Role("patch", "change"),
+    "apply_patch": ToolRole("patch", "change"),
+    "patch": ToolRole("patch", "change"),
     "multiedit": _WRITER,
     "notebookedit": _WRITER,
     "notebookread": _READER,
-    "search_file_content": Role("search", "look"),
-    "webfetch": Role("none", "look"),
-    "web_fetch": Role("none", "look"),
+    "search_file_content": ToolRole("search", "look"),
+    "webfetch": ToolRole("none", "look"),
+    "web_fetch": ToolRole("none", "look"),
     "read_bash": _WAITER,  # fetches more of a running command's output
 }
 # A tool that asks for the status of one of these is polling: get_job_status.
@@ -132,7 +133,7 @@ def declaration_of(tool: str, tools: DeclaredTools) -> ToolSettings | None:
     return tools[found[0]] if found else None
 
 
-def role_of(tool: str, arguments: object, declared: ToolSettings | None = None) -> Role:
+def role_of(tool: str, arguments: object, declared: ToolSettings | None = None) -> ToolRole:
     """What a call that runs no shell command does."""
     if declared is not None:
         if declared.waits:
@@ -145,7 +146,7 @@ def role_of(tool: str, arguments: object, declared: ToolSettings | None = None) 
         if arguments.get("action") in ("wait", "poll"):  # a computer, browser or process tool
             return _WAITER
         if tool == "write_stdin":  # with nothing to type, it polls a running command
-            return Role("none", "change") if arguments.get("chars") else _WAITER
+            return ToolRole("none", "change") if arguments.get("chars") else _WAITER
     return role
 
 
@@ -177,16 +178,16 @@ def _is_shell(tool: str) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _role_by_name(tool: str) -> Role:
+def _role_by_name(tool: str) -> ToolRole:
     """A tool with no known word may change anything, a guess that only makes the loop guard more patient."""
     if tool.lower() in _BY_NAME:
         return _BY_NAME[tool.lower()]
     words = set(_words(tool))
     if "status" in words and words & _LONG_RUNNING and not words & _CHANGES_A_STATUS:
         return _WAITER
-    uses: list[Use] = [use for use, _, known in _BY_WORD if use and words.intersection(known.split())]
+    uses: list[ArgumentUse] = [use for use, _, known in _BY_WORD if use and words.intersection(known.split())]
     effects: list[Effect] = [effect for _, effect, known in _BY_WORD if effect and words.intersection(known.split())]
-    role = Role(uses[0] if uses else "none", effects[0] if effects else "change")
+    role = ToolRole(uses[0] if uses else "none", effects[0] if effects else "change")
     if role.use == "read" and tool.startswith("mcp_") and words & _FORMAT_WORDS:
         return role._replace(use="none")
     return role
@@ -200,12 +201,12 @@ def _words(tool: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", _own_name(tool))]
 
 
-def _under(keys: tuple[str, ...], arguments: Arguments) -> list[str]:
+def _under(keys: tuple[str, ...], arguments: ToolInput) -> list[str]:
     """The texts of the arguments that have one of these names, however it is spelt."""
     return _texts([value for key, value in arguments.items() if str(key).replace("_", "").lower() in keys])
 
 
-def _named(names: tuple[str, ...], arguments: Arguments) -> list[str]:
+def _named(names: tuple[str, ...], arguments: ToolInput) -> list[str]:
     return _texts([value for name in names for value in _at(arguments, name)])
 
 
@@ -232,8 +233,6 @@ def _local_paths(names: list[str]) -> tuple[str, ...]:
     paths = []
     for name in names:
         if name.startswith("file://"):
-            from urllib.parse import unquote
-
             paths.append(unquote(name.removeprefix("file://").removeprefix("localhost")))
         elif "://" not in name and not name.startswith("data:"):
             paths.append(name)

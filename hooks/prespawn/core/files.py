@@ -66,6 +66,10 @@ class InputFile(Struct, frozen=True, kw_only=True):
     facts: dict[str, Any] = {}
 
     @property
+    def longer_side(self) -> int:
+        return max(self.width or 0, self.height or 0)
+
+    @property
     def amounts(self) -> dict[str, int]:
         """What showing this file adds to a request's totals, by their names in `Limits`."""
         size = self.bytes or 0

@@ -21,6 +21,12 @@ class Finding(Struct, frozen=True):
     path: str | None = None
     severity: Severity | None = None
 
+    def said_of(self, subject: str) -> str:
+        """The message as a whole clause. Most begin with a verb and get `subject`; the others have their own."""
+        verb = self.message.partition(" ")[0]
+        needs_subject = verb not in ("this", "its") and (verb.endswith("s") or verb in ("cannot", "could"))
+        return f"{subject} {self.message}" if needs_subject else self.message
+
 
 def blocks(findings: Iterable[Finding]) -> bool:
     return any(finding.severity == "block" for finding in findings)
@@ -33,18 +39,22 @@ class FindingCode(Struct, frozen=True):
     severity: Severity
     summary: str
     convertible: bool = False  # a copy may be free of it, so `prespawn_convert_file` is asked
+    # "damage": the file is broken. "password": it is locked. "limit": it is intact, but more than is allowed.
+    # "reach": the model would get nothing of it, or too little.
+    about: Literal["damage", "password", "limit", "reach"] | None = None
 
 
 CODES = (
     FindingCode("file-missing", "block", "A declared attachment does not exist."),
-    FindingCode("file-empty", "block", "The file has no bytes."),
+    FindingCode("file-empty", "block", "The file has no bytes.", about="damage"),
     FindingCode("file-unreadable", "block", "The path is not a regular file that can be read whole."),
-    FindingCode("file-too-large", "block", "The file has more bytes than the limit.", convertible=True),
+    FindingCode("file-too-large", "block", "The file has more bytes than the limit.", convertible=True, about="limit"),
     FindingCode("reference-unresolved", "warn", "A file to be read is not on disk, or could be any of several."),
     FindingCode("model-unknown", "warn", "Nothing says which inputs the model takes."),
+    FindingCode("model-overridden", "warn", "The agent's command names another model than the task does."),
     FindingCode("model-unavailable", "block", "No candidate model can serve the task now."),
     FindingCode("input-rejected-before", "block", "The provider refused these same inputs in the last run."),
-    FindingCode("check-timeout", "block", "Checking the file took longer than the limit."),
+    FindingCode("check-timeout", "block", "Checking the file took longer than the limit.", about="limit"),
     FindingCode("check-crashed", "block", "A parser or plugin crashed, so the check did not finish."),
     FindingCode("policy-not-enforced", "warn", "The agent could not be made to obey the policy."),
     FindingCode("project-file-ignored", "warn", "The workdir has a prespawn.yaml of which only the forbid rules hold."),

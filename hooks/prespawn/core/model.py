@@ -1,5 +1,6 @@
 """Models: those that a task asks for, and what is known of them."""
 
+import re
 from typing import Literal
 
 from msgspec import Struct
@@ -62,6 +63,11 @@ class Model(Struct, frozen=True, kw_only=True):
     unavailable: str | None = None  # why it cannot serve now
     doubt: str | None = None  # why it is only taken to be available
 
+    @property
+    def called(self) -> str:
+        """In a message."""
+        return self.name or "the model"
+
     def takes(self, modality: str) -> bool | None:
         """Whether it can be shown "image", "pdf" and so on; None when nobody knows."""
         if self.input is not None and modality in self.input:
@@ -73,3 +79,15 @@ class Model(Struct, frozen=True, kw_only=True):
     def refuses(self, modality: str | None) -> bool:
         """Whether it is known not to take this."""
         return modality is not None and self.takes(modality) is False
+
+
+def is_same_model(name: str | None, other: str | None) -> bool:
+    """One name may have a provider in front of it or a date after it, or be an alias such as "sonnet"."""
+    if not name or not other:
+        return False
+    short, long = sorted(map(_bare_name, (name, other)), key=len)
+    return short == long or long.endswith(f":{short}") or (short.isalpha() and short in long.split("-"))
+
+
+def _bare_name(name: str) -> str:
+    return re.sub(r".*/|[-@](\d{8}|\d{4}-\d\d-\d\d|latest)$|\[1m\]$", "", name.lower())

@@ -38,6 +38,10 @@ class Opens(Struct, frozen=True, kw_only=True):
             formats = self.recording_formats
         return name is not None and formats is not None and name not in formats
 
+    def adapts(self, kind: str | None) -> bool:
+        """Whether it resizes or pages a file of this kind before the provider sees it."""
+        return (kind == "image" and self.resizes_images) or (kind == "pdf" and self.pages_pdfs)
+
     def is_too_much_at_once(self, pages: int | None, size: int | None) -> bool:
         """Whether a plain read of such a PDF fails, or sends more than a model should get in one go."""
         return _is_over(pages, self.whole_pages) or _is_over(size, self.whole_bytes)

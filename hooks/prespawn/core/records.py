@@ -106,7 +106,8 @@ class Attempt(Classification, frozen=True, kw_only=True):
     started_at: str | None = None
     ended_at: str | None = None
     agent: str | None = None
-    model: str | None = None
+    model: str | None = None  # that answered, where the client says so; else the one that it was given
+    judged_model: str | None = None  # that the inputs were judged for, if the model that answered has another name
     inputs: tuple[InputFile, ...] = ()
     created: tuple[str, ...] = ()  # absolute paths of new files, which later checks do not take for inputs
     denials: tuple[Denial, ...] = ()
@@ -152,11 +153,14 @@ def record_of(report: Report, attempts: Sequence[Attempt], status: Status) -> Re
     refused_at_the_gate = status == "blocked_on_input" and report.status == "ready"
     if status in ("ready", "blocked_on_input", "skipped") and not refused_at_the_gate:  # checked again since
         fields["findings"] = report.findings
+        attempts_model = None
+    else:
+        attempts_model = attempts[-1].model if attempts else None
     costs = [attempt.cost_usd for attempt in attempts if attempt.cost_usd is not None]
     return Record(
         task=report.task,
         status=status,
-        model=report.model,
+        model=attempts_model or report.model,
         files=report.files,
         cost_usd=round(sum(costs), 6) if costs else None,
         passed_over=report.passed_over,

@@ -1,30 +1,11 @@
-"""Text on its way in from files that people saved, and on its way out to terminals, shells and prompts."""
+"""Text on its way out to terminals, shells and prompts."""
 
-import codecs
 import re
 import shlex
 from collections.abc import Iterable
 
 # Control characters, line separators, direction overrides, and the surrogates that stand for undecodable bytes.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-
-# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
-_MARKS = (
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-
-
-def encoding_of(head: bytes) -> str:
-    """The codec for a text that begins with `head`: UTF-8, unless a byte order mark or the NULs say otherwise."""
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
-    zeros = bytes(byte == 0 for byte in head[:6])
-    return {b"\0\1" * 3: "utf-16-le", b"\1\0" * 3: "utf-16-be"}.get(zeros, "utf-8")
 
 
 def printable(text: str) -> str:
@@ -44,6 +25,14 @@ def shell_word(path: str) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def size(count: int) -> str:
+    """In the units of a task file, where a megabyte is a million bytes."""
+    for unit, scale in (("GB", 1000**3), ("MB", 1000**2), ("KB", 1000)):
+        if count >= scale:
+            return f"{count / scale:.2f}".rstrip("0").removesuffix(".") + f" {unit}"
+    return f"{count} bytes"
 
 
 def suggestion(word: str, known: Iterable[str], *, likeness: float = 0.6) -> str:

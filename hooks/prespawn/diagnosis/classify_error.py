@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection
+from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 
@@ -10,7 +11,9 @@ from prespawn.core.failures import Failure, Outcome
 from prespawn.core.task import Task
 from prespawn.diagnosis.exceptions import headers_of
 from prespawn.diagnosis.failure import ask_classifiers, presentable
-from prespawn.preflight.session import Session
+from prespawn.preflight.session import Session, open_session
+
+_OPEN = ExitStack()
 
 
 def classify_error(status: int | None, body: object, *, media: Collection[str] = ()) -> Failure | None:
@@ -33,4 +36,5 @@ def body_as_text(body: object) -> str:
 
 @cache
 def _installed_plugins() -> Session:
-    return Session(Task(id="", root=Path.cwd(), workdir=Path.cwd()), "classify", {})
+    """It stays open, since it holds nothing until a file is looked at."""
+    return _OPEN.enter_context(open_session(Task(id="", root=Path.cwd(), workdir=Path.cwd()), "check", {}))

@@ -5,12 +5,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from prespawn.conversation.history.faults import Complaint, complaint_in
 from prespawn.core.failures import Failure, Outcome
 from prespawn.core.findings import Finding
+from prespawn.core.records import Attempt, failure_fields
 from prespawn.core.secrets import as_evidence
 from prespawn.core.text import shell_word
 from prespawn.diagnosis.summary import EventSummary
+from prespawn.history_repair.faults import Complaint, complaint_in
 from prespawn.plugins.agent import Agent
 from prespawn.preflight.session import Session
 
@@ -91,7 +92,7 @@ def with_repair_command(failure: Failure, transcript: Path | None) -> Failure:
 
 def dropped_inputs(session: Session, summary: EventSummary) -> Sequence[Finding]:
     fix = "don't trust what the run says of it; fix the file, or forbid reading it so that it gets a text sidecar"
-    return session.settle(
+    return session.graded(
         Finding("input-dropped", f"the provider refused this {modality}, and the agent went on without it", fix, path)
         for modality, path in summary.dropped
     )
@@ -100,6 +101,10 @@ def dropped_inputs(session: Session, summary: EventSummary) -> Sequence[Finding]
 def presentable(failure: Failure | None) -> Failure | None:
     """The failure with its evidence masked and cut short, so that it may be shown and kept."""
     return failure and replace(failure, evidence=as_evidence(failure.evidence))
+
+
+def with_failure(attempt: Attempt, failure: Failure | None) -> Attempt:
+    return replace(attempt, status="failed", **failure_fields(presentable(failure))) if failure else attempt
 
 
 def adapter_crash(agent: Agent | None, error: Exception) -> Failure:

@@ -2,14 +2,15 @@
 
 import os
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from prespawn.core.events import Answered, ApiError, Dropped, Event, Finished, Round, Spent, ToolCall, ToolResult
 from prespawn.core.failures import Outcome
+from prespawn.core.files import FileType
+from prespawn.core.task import Task
 from prespawn.plugins.agent import Agent
-from prespawn.preflight.session import Session
 
 _ERRORS_KEPT = 20
 _READS_KEPT = 200
@@ -24,17 +25,16 @@ class _Read(NamedTuple):
 
 
 class EventSummary:
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, task: Task, file_types: Iterable[FileType]) -> None:
+        self._task = task
         self._errors: deque[ApiError] = deque(maxlen=_ERRORS_KEPT)
         self._finished: Finished | None = None
         self._answer: str | None = None
         self._reads: deque[_Read] = deque(maxlen=_READS_KEPT)
-        self._media = {
-            ending: kind.modality for kind in session.file_types if kind.modality for ending in kind.extensions
-        }
+        self._media = {ending: kind.modality for kind in file_types if kind.modality for ending in kind.extensions}
         self._endings = tuple(self._media)
         self.denied: set[str] = set()  # a stream shows these calls as if they had run
+        self.media_shown: set[str] = set()  # the modalities of media with no file
         self.rounds = 0
         self.cost: float | None = None
         self.dropped: dict[tuple[str, str | None], Dropped] = {}  # by modality and, where known, path
@@ -65,6 +65,12 @@ class EventSummary:
             suspects = self.last_read([event.modality])
             self.dropped[event.modality, suspects[-1] if suspects else None] = event
 
+    @property
+    def media(self) -> frozenset[str]:
+        """The modalities of what the model is known to have been sent."""
+        read = (read.modality for read in self._reads if read.certain and read.path not in self.denied)
+        return frozenset((*read, *self.media_shown))
+
     def last_read(self, modalities: Collection[str]) -> list[str]:
         """The files of these modalities that were read in the latest round that read any."""
         reads = [read for read in self._reads if read.modality in modalities and read.path not in self.denied]
@@ -77,7 +83,6 @@ class EventSummary:
         """`dialect` is the adapter that recognised the stream. `must_answer` is for a known client's run."""
         shows_answers = dialect is None or dialect.reports_answers
         answer = self._answer if shows_answers else None
-        media = frozenset(read.modality for read in self._reads if read.certain and read.path not in self.denied)
         return Outcome(
             exit_code=exit_code,
             agent=dialect.name if dialect else None,
@@ -85,7 +90,7 @@ class EventSummary:
             finished=self._finished,
             answer=answer,
             expects_answer=must_answer or (dialect is not None and answer is not None),
-            media=media | self._session.screener.shown,
+            media=self.media,
             streams=streams,
             exits_with_status=dialect is not None and dialect.exits_with_status,
         )
@@ -108,5 +113,5 @@ class EventSummary:
                     self._reads.append(_Read(self.rounds, self.path_of(name, call), modality, certain))
 
     def path_of(self, name: str, call: ToolCall) -> str:
-        task = self._session.task
+        task = self._task
         return task.display(os.path.normpath(os.path.join(task.workdir, call.cwd or "", name)))

@@ -38,7 +38,7 @@ def identify(path: str, cache: Cache) -> Contents:
         status = os.stat(path)
         if stat.S_ISDIR(status.st_mode):
             os.scandir(path).close()  # a folder arrives here when it could not be listed, and this raises the reason
-        fault = _unfit(status)
+        fault = _fault_of(status)
         if fault:
             size = status.st_size if stat.S_ISREG(status.st_mode) else None
             return Contents(_stamp(status), size, fault=fault)
@@ -56,7 +56,7 @@ def _stamp(status: os.stat_result) -> str:
     return f"{status.st_dev}:{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
-def _unfit(status: os.stat_result) -> Finding | None:
+def _fault_of(status: os.stat_result) -> Finding | None:
     if not stat.S_ISREG(status.st_mode):
         what = _NOT_REGULAR.get(stat.S_IFMT(status.st_mode), "a device")
         return Finding("file-unreadable", f"is {what}, not a regular file", "save its content to a file, and name that")

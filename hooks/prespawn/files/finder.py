@@ -29,7 +29,7 @@ class Finder:
         self._folders = [str(folder) for folder in folders]
         self._entries_left = max_entries
         self._skip = Skip.NOT_THE_PROJECTS if gitignore else Skip.HIDDEN_FOLDERS
-        self._listings: dict[str, _Listing] = {}
+        self._listings: dict[str, _FolderListing] = {}
         # A long text makes the same guesses many times over.
         self.locate = cache(self._locate)
         self.may_begin = cache(self._may_begin)
@@ -111,10 +111,10 @@ class Finder:
         for folder, entries in walk(top, self._skip):
             if entries is not None:  # the steps that follow then see only what the walk let through
                 self._spend(len(entries))
-                self._listings[folder] = _Listing(folder, entries)
+                self._listings[folder] = _FolderListing(folder, entries)
             yield folder
 
-    def _listing(self, folder: str) -> "_Listing":
+    def _listing(self, folder: str) -> "_FolderListing":
         if folder not in self._listings:
             self._listings[folder] = _read_listing(folder)
         return self._listings[folder]
@@ -125,7 +125,7 @@ class Finder:
         self._entries_left -= names + 1
 
 
-class _Listing:
+class _FolderListing:
     def __init__(self, folder: str, entries: Entries, *, is_secret: bool = False) -> None:
         self._folder = folder
         self._is_secret = is_secret  # it cannot be listed, but may still be entered
@@ -155,11 +155,11 @@ class _Listing:
         return index
 
 
-def _read_listing(folder: str) -> _Listing:
+def _read_listing(folder: str) -> _FolderListing:
     try:
-        return _Listing(folder, list_folder(folder))
+        return _FolderListing(folder, list_folder(folder))
     except OSError as error:
-        return _Listing(folder, [], is_secret=isinstance(error, PermissionError))
+        return _FolderListing(folder, [], is_secret=isinstance(error, PermissionError))
 
 
 def _spellings(name: str) -> list[str]:

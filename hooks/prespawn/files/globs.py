@@ -72,42 +72,39 @@ class Globs:
     """
 
     def __init__(self, globs: Iterable[str], folders: Sequence[Path], *, names_at_any_depth: bool = False) -> None:
-        self._folders = folders
-        self._names_at_any_depth = names_at_any_depth
-        names = [name for glob in globs for name in _readings(glob)]
-        self._plain_paths: set[str] = set()
-        if names_at_any_depth:
-            lines = [self._from_its_folder(name) for name in names]
-        else:
-            names = [name.replace("\\", "/").removeprefix("./") for name in names]
-            self._plain_paths = {_normalised(os.path.normpath(folder / name)) for folder in folders for name in names}
-            lines = [name for name in names if is_glob(name)]
-        self._as_written = patterns(lines) if lines else None
-        self._normalised = patterns(map(_normalised, lines)) if lines else None
+        self._folders, self._names_at_any_depth = folders, names_at_any_depth
+        lines = []
+        for glob in globs:
+            mark = "!" if glob.startswith("!") else ""
+            lines += [mark + line for name in _readings(glob.removeprefix(mark)) for line in self._lines_for(name)]
+        # A pattern such as `*.[P]DF` matches only as it is written.
+        self._patterns = patterns(form for line in lines for form in {line, _normalised(line)}) if lines else None
 
     def matches(self, path: str) -> bool:
         """`path` is absolute, and need not exist."""
-        if self._plain_paths:
-            places = (path, *map(str, Path(path).parents))
-            if not self._plain_paths.isdisjoint(map(_normalised, places)):
-                return True
-        if self._as_written is None or self._normalised is None:
+        if self._patterns is None:
             return False
-        return any(
-            self._as_written.match_file(form) or self._normalised.match_file(_normalised(form))
-            for form in self._forms(path)
-        )
+        verdicts = [self._patterns.check_file(form) for form in self._forms(path)]
+        latest = max(verdicts, key=lambda verdict: -1 if verdict.index is None else verdict.index)
+        return bool(latest.include)
 
-    def _from_its_folder(self, name: str) -> str:
-        for folder in self._folders:
-            name = name.removeprefix(os.path.join(folder, ""))
-        return name.removeprefix("./")
+    def _lines_for(self, name: str) -> list[str]:
+        if self._names_at_any_depth:
+            for folder in self._folders:
+                name = name.removeprefix(os.path.join(folder, ""))
+            return [name.removeprefix("./")]
+        name = name.replace("\\", "/").removeprefix("./")
+        # Each name is tried as it stands too, since a real one may hold brackets.
+        paths = [re.sub(r"[][*?\\ ]", r"\\\g<0>", os.path.normpath(folder / name)) for folder in self._folders]
+        return [*paths, name] if is_glob(name) else paths
 
-    def _forms(self, path: str) -> list[str]:
+    def _forms(self, path: str) -> set[str]:
         """A plain name at any depth must not match a folder above the project, so then the whole path is no form."""
         if self._names_at_any_depth:
-            return [path.removeprefix(os.path.join(folder, "")) for folder in self._folders]
-        return [path, *(os.path.relpath(path, folder) for folder in self._folders)]
+            forms = [path.removeprefix(os.path.join(folder, "")) for folder in self._folders]
+        else:
+            forms = [path, *(os.path.relpath(path, folder) for folder in self._folders)]
+        return {*forms, *map(_normalised, forms)}
 
 
 def _readings(glob: str) -> list[str]:

@@ -5,18 +5,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from prespawn.core.codec import from_json, to_json
 from prespawn.core.files import Inspection
 from prespawn.core.findings import Finding
 from prespawn.core.task import Task
 from prespawn.files.contents import Contents, identify, stamp_of
+from prespawn.files.pool import WARM_WORKERS, ask_workers, start_ahead, usable_cpus
+from prespawn.files.worker import Assignment
 from prespawn.plugins.calling import Answers, Plugins
 from prespawn.state.cache import Cache
-
-if TYPE_CHECKING:
-    from prespawn.files.worker import Brief
 
 _HOOK = "prespawn_inspect_file"
 _SLOWEST_PACE = 30  # fifty processes on two cores each get a twenty-fifth of one
@@ -28,7 +27,7 @@ class Inspected(NamedTuple):
     inspection: Inspection
 
 
-class Examiner:
+class WorkerHook:
     """Asks one of the hooks that run in workers, under the task's caps, and names the cache's entry for its answer."""
 
     def __init__(
@@ -49,40 +48,33 @@ class Examiner:
         return f"{self._hook}:{self._version}:{contents.sha256}:{os.path.splitext(path)[1].lower()!a}"
 
     def ask(self, paths: Iterable[str], **arguments: object) -> Iterator[tuple[str, Answers[Any] | Finding]]:
-        """`paths` is consumed as workers come free. When it is empty, nothing is imported or started."""
+        """`paths` is consumed as workers come free. When it is empty, none is started."""
         waiting = iter(paths)
         for first in waiting:
-            from prespawn.files.pool import ask_workers, usable_cpus
-
-            yield from ask_workers(self._brief(arguments), chain([first], waiting), self._jobs or usable_cpus())
+            yield from ask_workers(self._assignment(arguments), chain([first], waiting), self._jobs or usable_cpus())
 
     def start_ahead(self, **arguments: object) -> None:
         """Have a warm worker waiting, with the parsers imported."""
-        from prespawn.files.pool import start_ahead
-
         parsers = tuple(module for file_type in self._plugins.file_types for module in file_type.parsers)
-        start_ahead(self._brief(arguments)._replace(preload=parsers))
+        start_ahead(self._assignment(arguments)._replace(preload=parsers))
 
-    def _brief(self, arguments: dict[str, object]) -> "Brief":
-        from prespawn.files.warm import WARM_WORKERS
-        from prespawn.files.worker import Brief
-
+    def _assignment(self, arguments: dict[str, object]) -> Assignment:
         caps = (self._task.check_seconds, self.longest_wait, self._task.check_memory)
         can_be_kept = WARM_WORKERS.is_on and "password" not in arguments  # a secret lasts no longer than its job
         purpose = f"{self._hook}:{self._version}:{arguments}:{caps}" if can_be_kept else None
-        return Brief(self._plugins, self._hook, self._expected, arguments, *caps, purpose)
+        return Assignment(self._plugins, self._hook, self._expected, arguments, *caps, purpose)
 
 
 class Inspector:
     def __init__(self, task: Task, plugins: Plugins, cache: Cache, *, deep: bool, jobs: int | None) -> None:
-        self._examiner = Examiner(task, plugins, _HOOK, Inspection, jobs)
+        self._hook = WorkerHook(task, plugins, _HOOK, Inspection, jobs)
         self._cache, self._deep = cache, deep
         self._seen: dict[str, Inspected] = {}
 
     def warm_up(self) -> None:
         """Start a worker ahead of the first file. If that fails, the first file to need one will say why."""
         with suppress(OSError):
-            self._examiner.start_ahead(deep=self._deep)
+            self._hook.start_ahead(deep=self._deep)
         self._cache.get("")  # creating the database takes longer than inspecting a file
 
     def inspect(self, path: str) -> Inspected:
@@ -103,7 +95,7 @@ class Inspector:
     def inspect_all(self, paths: Sequence[str], advance: Callable[[], object] = lambda: None) -> list[Inspected]:
         asked: dict[str, Contents] = {}
 
-        def settle(path: str, contents: Contents, inspection: Inspection) -> None:
+        def keep(path: str, contents: Contents, inspection: Inspection) -> None:
             self._seen[path] = Inspected(contents, inspection)
             advance()
 
@@ -111,22 +103,22 @@ class Inspector:
             for path in paths:
                 contents = identify(path, self._cache)
                 if contents.fault:
-                    settle(path, contents, Inspection(faults=(contents.fault,)))
+                    keep(path, contents, Inspection(faults=(contents.fault,)))
                     continue
                 cached = self._cache.get(self._key(path, contents))
                 if cached:
-                    settle(path, contents, from_json(cached, Inspection))
+                    keep(path, contents, from_json(cached, Inspection))
                 else:
                     asked[path] = contents
                     yield path
 
-        for path, answers in self._examiner.ask(unknown(), deep=self._deep):
-            settle(path, asked[path], self._conclude(path, asked[path], answers))
+        for path, answers in self._hook.ask(unknown(), deep=self._deep):
+            keep(path, asked[path], self._conclude(path, asked[path], answers))
         self._cache.flush()
         return [self._seen[path] for path in paths]
 
     def _key(self, path: str, contents: Contents) -> str:
-        return self._examiner.key(path, contents) + (":deep" if self._deep else "")
+        return self._hook.key(path, contents) + (":deep" if self._deep else "")
 
     def _conclude(self, path: str, contents: Contents, answers: Answers[Inspection] | Finding) -> Inspection:
         if stamp_of(path) != contents.stamp:

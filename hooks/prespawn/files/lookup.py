@@ -2,11 +2,16 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from prespawn.core.files import FileType, InputFile, Origin
+from prespawn.core.findings import Finding, FindingCode
 from prespawn.core.task import Task
+from prespawn.core.text import shell_word
 from prespawn.files.contents import head_of
 from prespawn.files.folders import files_below
 from prespawn.files.inspection import Inspected, Inspector
@@ -15,13 +20,32 @@ from prespawn.plugins.calling import Plugins
 _HEAD_BYTES = 8192  # grep and diff look about this far for a NUL
 
 
+@dataclass(frozen=True, kw_only=True)
 class FileLookup:
     """The part of `prespawn.Context` that depends on no model and no client."""
 
-    def __init__(self, task: Task, plugins: Plugins, inspector: Inspector) -> None:
-        self.task = task
-        self.plugins = plugins
-        self.inspector = inspector
+    task: Task
+    plugins: Plugins
+    inspector: Inspector
+
+    def graded(self, findings: Iterable[Finding], path: str | None = None) -> list[Finding]:
+        """Give each finding its path, its fix and its severity for this task, and drop the ignored ones."""
+        graded = []
+        for finding in findings:
+            severity = self.task.severity.get(finding.code, finding.severity or self.code_of(finding).severity)
+            if severity != "ignore":
+                shown = self.task.display(finding.path) if finding.path else path
+                fix = finding.fix.replace("{path}", shell_word(shown)) if finding.fix and shown else finding.fix
+                graded.append(replace(finding, path=shown, fix=fix, severity=severity))
+        return graded
+
+    def code_of(self, finding: Finding) -> FindingCode:
+        """A code that nobody has declared blocks."""
+        return self.plugins.codes.get(finding.code) or FindingCode(finding.code, "block", "")
+
+    def faults_of(self, path: str) -> list[Finding]:
+        """What is wrong with a file's bytes."""
+        return self.graded(self.inspected(path).inspection.faults, self.task.display(path))
 
     @property
     def file_types(self) -> Sequence[FileType]:
@@ -53,11 +77,6 @@ class FileLookup:
                 if file_type.signature and re.match(file_type.signature, head, re.DOTALL):
                     return f"{path}{file_type.extensions[0]}"
         return str(path)
-
-    def is_opaque(self, path: str | Path) -> bool:
-        """Whether no client can open a file of this type."""
-        file_type = self.true_type(path)
-        return file_type is not None and file_type.opaque
 
     def head_of(self, path: str | Path) -> bytes:
         return head_of(self.locate(path), _HEAD_BYTES)

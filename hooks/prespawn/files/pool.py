@@ -9,19 +9,19 @@ import pickle
 import select
 import signal
 import sys
+import threading
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from prespawn.core.findings import Finding
-from prespawn.files.warm import WARM_WORKERS
-from prespawn.files.worker import HEADER_BYTES, Brief, send, serve
+from prespawn.files.worker import HEADER_BYTES, Assignment, send, serve
 from prespawn.plugins.calling import Answers
-from prespawn.state.descriptors import keep_from_forks
+from prespawn.state.forks import keep_from_forks
 
-Verdict = tuple[str, Answers[Any] | Finding]
+WorkerAnswer = tuple[str, Answers[Any] | Finding]
 
 _STARTUP_SECONDS = 120  # generous: fifty wrappers may be starting on two cores
 # Most files take a millisecond, so a worker that waited for each would idle for a third of its time. After a slow file
@@ -29,19 +29,22 @@ _STARTUP_SECONDS = 120  # generous: fifty wrappers may be starting on two cores
 _FILES_AHEAD = 8
 _SLOW_SECONDS = 0.05
 _EXTENSION_SECONDS = 0.5
+_MOST_IDLE = 4  # each holds some 50 MB
 
 
-def ask_workers(brief: Brief, paths: Iterable[str], size: int) -> Iterator[Verdict]:
+def ask_workers(assignment: Assignment, paths: Iterable[str], size: int) -> Iterator[WorkerAnswer]:
     """Yield each path with the plugins' answers, or with why there are none, as they come."""
     waiting = iter(paths)
     orphans: list[str] = []  # files that were in line behind a file that ended its worker
     workers: list[Worker] = []
+    turns = WARM_WORKERS.turns
+    turns.acquire()
     try:
         path = next(waiting, None)
         while path or any(worker.line for worker in workers):
             with_room = [worker for worker in workers if worker.has_room]
             if path and len(workers) < size and all(worker.line for worker in workers):
-                workers.append(_warm_or_new(brief))
+                workers.append(_warm_or_new(assignment))
             elif path and with_room:
                 min(with_room, key=lambda worker: len(worker.line)).give(path)
                 path = None
@@ -57,22 +60,23 @@ def ask_workers(brief: Brief, paths: Iterable[str], size: int) -> Iterator[Verdi
                 WARM_WORKERS.put(worker)
             else:
                 worker.end()
+        turns.release()
 
 
-def start_ahead(brief: Brief) -> None:
+def start_ahead(assignment: Assignment) -> None:
     """See that a worker is waiting for the next file."""
-    WARM_WORKERS.put(_warm_or_new(brief))
+    WARM_WORKERS.put(_warm_or_new(assignment))
 
 
-def _warm_or_new(brief: Brief) -> "Worker":
-    worker = WARM_WORKERS.take(brief.purpose)
+def _warm_or_new(assignment: Assignment) -> "Worker":
+    worker = WARM_WORKERS.take(assignment.purpose)
     if worker and worker.has_died:  # while it was idle, so no file is to blame
         worker.end()
-        return _warm_or_new(brief)
-    return worker or Worker(brief)
+        return _warm_or_new(assignment)
+    return worker or Worker(assignment)
 
 
-def _collect(busy: list["Worker"]) -> Iterator[Verdict]:
+def _collect(busy: list["Worker"]) -> Iterator[WorkerAnswer]:
     poll = select.poll()
     for worker in busy:
         poll.register(worker.answers, select.POLLIN)
@@ -84,16 +88,16 @@ def _collect(busy: list["Worker"]) -> Iterator[Verdict]:
             yield from worker.receive()
         elif now > worker.deadline and not worker.extend_deadline():
             worker.end()
-            yield worker.line.popleft(), _timeout(worker.brief)
+            yield worker.line.popleft(), _timeout(worker.assignment)
 
 
 class Worker:
     """A worker answers in order, so the file at the head of its `line` is the one to blame for a hang or a crash."""
 
-    def __init__(self, brief: Brief) -> None:
+    def __init__(self, assignment: Assignment) -> None:
         paths_in, paths_out = os.pipe()
         self.answers, answers_out = os.pipe()
-        self.brief = brief
+        self.assignment = assignment
         self.line: deque[str] = deque()
         self.alive, self._ready, self._quick = True, False, False
         self._began = time.monotonic()
@@ -101,13 +105,13 @@ class Worker:
         self._unread = bytearray()
         self._has_crashed = False
         forked = not WARM_WORKERS.is_on and _is_the_only_thread()
-        self._pid = _fork(paths_in, answers_out, brief) if forked else _spawn(paths_in, answers_out)
+        self._pid = _fork(paths_in, answers_out, assignment) if forked else _spawn(paths_in, answers_out)
         os.close(paths_in)
         os.close(answers_out)
         keep_from_forks(paths_out, self.answers)
         self._paths = os.fdopen(paths_out, "wb")
         if not forked:
-            self._send(brief)
+            self._send(assignment)
 
     @property
     def has_room(self) -> bool:
@@ -116,7 +120,7 @@ class Worker:
     @property
     def can_be_kept(self) -> bool:
         """A plugin that crashed may have left anything behind, such as all the memory that it was allowed."""
-        return self.brief.purpose is not None and self.alive and not self.line and not self._has_crashed
+        return self.assignment.purpose is not None and self.alive and not self.line and not self._has_crashed
 
     @property
     def has_died(self) -> bool:
@@ -124,13 +128,13 @@ class Worker:
 
     @property
     def deadline(self) -> float:
-        allowed = self.brief.seconds if self._ready else _STARTUP_SECONDS
+        allowed = self.assignment.seconds if self._ready else _STARTUP_SECONDS
         return max(self._began + allowed, self._extended_until)
 
     def extend_deadline(self) -> bool:
         """A worker that is late but not asleep has had to share the CPU. Its own timer ends it when its work is up."""
         now = time.monotonic()
-        if now > self._began + self.brief.longest_wait or not (_is_awake(self._pid) or _events_on(self.answers)):
+        if now > self._began + self.assignment.longest_wait or not (_is_awake(self._pid) or _events_on(self.answers)):
             return False
         self._extended_until = now + _EXTENSION_SECONDS
         return True
@@ -141,12 +145,12 @@ class Worker:
         self.line.append(path)
         self._send(path)
 
-    def receive(self) -> Iterator[Verdict]:
+    def receive(self) -> Iterator[WorkerAnswer]:
         """Call it only when `answers` can be read."""
         data = os.read(self.answers, 64 * 1024)
         if not data:
             status = self.end()
-            yield self.line.popleft(), _timeout(self.brief) if status == -signal.SIGPROF else _crash(status)
+            yield self.line.popleft(), _timeout(self.assignment) if status == -signal.SIGPROF else _crash(status)
         self._unread += data
         for answers in self._whole_messages():
             self._quick = self._ready and time.monotonic() - self._began < _SLOW_SECONDS
@@ -198,8 +202,8 @@ def _events_on(descriptor: int) -> int:
     return dict(poll.poll(0)).get(descriptor, 0)
 
 
-def _timeout(brief: Brief) -> Finding:
-    message = f"checking it took more than {brief.seconds:g} s"
+def _timeout(assignment: Assignment) -> Finding:
+    message = f"checking it took more than {assignment.seconds:g} s"
     return Finding("check-timeout", message, "raise limits.check_seconds, or replace the file")
 
 
@@ -217,13 +221,13 @@ def _is_the_only_thread() -> bool:
         return False
 
 
-def _fork(paths: int, answers: int, brief: Brief) -> int:
+def _fork(paths: int, answers: int, assignment: Assignment) -> int:
     parent = os.getpid()
     pid = os.fork()
     if pid:
         return pid
     try:
-        serve(paths, answers, parent, brief)
+        serve(paths, answers, parent, assignment)
     finally:
         os._exit(1)
 
@@ -243,3 +247,56 @@ def usable_cpus() -> int:
         quota, period = map(int, limit.read().split())
         return min(cpus, math.ceil(quota / period))
     return cpus
+
+
+class WarmWorkers:
+    """Starting a worker takes several times as long as checking a file, so the process keeps some for its sessions."""
+
+    def __init__(self) -> None:
+        self._holders = 0
+        self._start_afresh()
+        os.register_at_fork(after_in_child=self._start_afresh)
+
+    def _start_afresh(self) -> None:
+        """A forked child leaves its parent's workers alone."""
+        self._lock = threading.Lock()
+        self._idle: list[Worker] = []
+        self.turns = threading.Semaphore(usable_cpus() + _MOST_IDLE)  # so that many threads share few workers
+
+    @property
+    def is_on(self) -> bool:
+        return self._holders > 0
+
+    @contextmanager
+    def kept(self) -> Iterator[None]:
+        """While any such block lasts, idle workers are kept, and none is forked from this process."""
+        with self._lock:
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+            self._end_spare_ones()
+
+    def take(self, purpose: str | None) -> Worker | None:
+        """An idle worker whose assignment has this purpose."""
+        with self._lock:
+            for worker in reversed(self._idle):
+                if worker.assignment.purpose == purpose:
+                    self._idle.remove(worker)
+                    return worker
+        return None
+
+    def put(self, worker: Worker) -> None:
+        with self._lock:
+            self._idle.append(worker)
+        self._end_spare_ones()
+
+    def _end_spare_ones(self) -> None:
+        with self._lock:
+            while len(self._idle) > (_MOST_IDLE if self.is_on else 0):
+                self._idle.pop(0).end()
+
+
+WARM_WORKERS = WarmWorkers()

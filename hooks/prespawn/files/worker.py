@@ -21,7 +21,7 @@ _WATCH_SECONDS = 0.5
 _LONGEST_TIMER = 10**8  # seconds; macOS takes no more
 
 
-class Brief(NamedTuple):
+class Assignment(NamedTuple):
     """What a worker is to ask about each file, and under which caps."""
 
     plugins: Plugins
@@ -31,7 +31,7 @@ class Brief(NamedTuple):
     seconds: float  # of work on one file; waiting for a CPU is not work
     longest_wait: float  # for one file, in seconds by the clock
     memory: int
-    purpose: str | None = None  # for a worker that is kept warm: the same for every brief that it can serve
+    purpose: str | None = None  # for a worker that is kept warm: the same for every assignment that it can serve
     preload: tuple[str, ...] = ()  # modules
 
 
@@ -45,23 +45,23 @@ def _receive(pipe: BinaryIO) -> Any:
     return pickle.loads(pipe.read(int.from_bytes(pipe.read(HEADER_BYTES))))
 
 
-def serve(paths: int, answers: int, parent: int, brief: Brief | None = None) -> None:
-    """Answer until the parent closes `paths`. A worker that was not forked reads its brief first."""
+def serve(paths: int, answers: int, parent: int, assignment: Assignment | None = None) -> None:
+    """Answer until the parent closes `paths`. A worker that was not forked reads its assignment first."""
     _detach()
     with open(paths, "rb") as inbox, open(answers, "wb") as outbox, suppress(EOFError):
-        brief = brief or _receive(inbox)
-        _end_with(parent, outlives_thread=brief.purpose is not None)
-        for module in brief.preload:
+        assignment = assignment or _receive(inbox)
+        _end_with(parent, outlives_thread=assignment.purpose is not None)
+        for module in assignment.preload:
             with suppress(Exception):  # the first file that needs it will say what is wrong
                 import_module(module)
-        _cap_memory(brief.memory)
+        _cap_memory(assignment.memory)
         send(outbox, None)  # ready: starting up does not count against the first file's time
         while True:
             path = Path(_receive(inbox))
-            signal.setitimer(signal.ITIMER_PROF, min(brief.seconds, _LONGEST_TIMER))  # counts CPU time, then kills
+            signal.setitimer(signal.ITIMER_PROF, min(assignment.seconds, _LONGEST_TIMER))  # counts CPU time, then kills
             # The parent watches the clock. This alarm ends a worker that has outlived its parent.
-            signal.alarm(int(min(brief.longest_wait + 10, _LONGEST_TIMER)))
-            found = brief.plugins.ask(brief.hook, brief.expected, path=path, **brief.arguments)
+            signal.alarm(int(min(assignment.longest_wait + 10, _LONGEST_TIMER)))
+            found = assignment.plugins.ask(assignment.hook, assignment.expected, path=path, **assignment.arguments)
             signal.setitimer(signal.ITIMER_PROF, 0)
             signal.alarm(0)
             send(outbox, found)

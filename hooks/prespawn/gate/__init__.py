@@ -1,1 +1,1 @@
-"""The Supervisor, which answers for each tool call, and the ways in which an agent reaches it."""
+"""The Gate, which answers for each tool call, and the ways in which an agent reaches it."""

@@ -1,6 +1,7 @@
 """Telling an agent that is at work from one that has hung."""
 
 import time
+from collections.abc import Callable
 
 from prespawn.core.events import Event, Finished, ToolCall, ToolResult
 from prespawn.plugins.agent import Agent
@@ -13,6 +14,7 @@ class Activity:
     """When the agent last showed a sign of life, and which of its calls have no result yet."""
 
     def __init__(self) -> None:
+        self.is_in_a_turn = False  # a prompt has come, and the agent has not finished with it
         self._last_sign = time.monotonic()
         self._open_calls: list[ToolCall] = []
 
@@ -25,6 +27,7 @@ class Activity:
         elif isinstance(event, ToolResult):
             self.close(event.call)
         elif isinstance(event, Finished):
+            self.is_in_a_turn = False
             self._open_calls = [call for call in self._open_calls if call.actor]
 
     def close(self, ended: ToolCall) -> None:
@@ -44,3 +47,28 @@ class Activity:
             self.close(call)
         self._open_calls.append(call)
         del self._open_calls[:-_MOST_OPEN_CALLS]
+
+
+class Effort:
+    """Whether an agent that shows no sign of life is computing all the same. `cpu_seconds` gives its whole tree's.
+
+    A client's timers take a little CPU time even when it hangs, so a client must take a share. Of any other program
+    nothing may be heard until it ends, so the least work counts.
+    """
+
+    _SHARE = 0.03
+    _LEAST_SECONDS = 0.02
+
+    def __init__(self, cpu_seconds: Callable[[], float]) -> None:
+        self._cpu_seconds = cpu_seconds
+        self._halfway: float | None = None
+
+    def is_busy(self, idle: float, limit: float, *, is_client: bool) -> bool:
+        """Call it often. It measures the second half of the `limit`, and can be True only once that is over."""
+        if idle < limit / 2:
+            self._halfway = None
+        elif self._halfway is None:
+            self._halfway = self._cpu_seconds()
+        if idle <= limit or self._halfway is None:
+            return False
+        return self._cpu_seconds() - self._halfway > max(self._LEAST_SECONDS, self._SHARE * limit / 2 * is_client)

@@ -15,24 +15,16 @@ from pathlib import Path
 from prespawn.core.errors import UsageError
 from prespawn.core.text import printable
 from prespawn.gate.limits import MAX_EVENT_BYTES
-from prespawn.state.descriptors import keep_from_forks
+from prespawn.state.forks import keep_from_forks
+from prespawn.state.temporary import temporary_bases
 
 _RELAY = Path(__file__).with_name("relay.py")
-_LONGEST_BASE = 60  # a socket's whole path must fit in about 104 bytes
-
 Answer = Callable[[str | None, bytes], str]
 
 
 def private_folder() -> tempfile.TemporaryDirectory[str]:
-    bases = (tempfile.gettempdir(), os.environ.get("XDG_RUNTIME_DIR", ""), "/tmp", "/var/tmp", os.path.expanduser("~"))
-    base = next(filter(_can_hold_the_gate, bases), "/tmp")
+    base = next(iter(temporary_bases(for_sockets=True)), os.path.expanduser("~"))
     return tempfile.TemporaryDirectory(prefix="prespawn-", dir=base, ignore_cleanup_errors=True)
-
-
-def _can_hold_the_gate(base: str) -> bool:
-    if len(os.fsencode(base)) > _LONGEST_BASE or not os.access(base, os.W_OK):
-        return False
-    return not os.statvfs(base).f_flag & getattr(os, "ST_NOEXEC", 0)
 
 
 def relay_command(folder: Path) -> tuple[str, ...]:

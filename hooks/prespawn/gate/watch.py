@@ -1,32 +1,55 @@
 """Watching the events of one attempt, and deciding when to stop it."""
 
-from collections import Counter
+import threading
+from collections import Counter, defaultdict
+from typing import Any
 
-from prespawn.core.events import Event, Round, Stop, ToolResult, Warn
+from prespawn.core.events import Deny, Event, Round, Stop, ToolResult, Warn
 from prespawn.core.failures import Failure
 from prespawn.core.records import Denial
 from prespawn.diagnosis.summary import EventSummary
+from prespawn.preflight.screening import Screener
 from prespawn.preflight.session import Session
+from prespawn.preflight.tally import Tally
+from prespawn.state.forks import reset_in_forks
 
 _IDS_KEPT = 4096  # the two reports of one call are never further apart than this
 _VERDICTS: tuple[type[Warn | Stop], ...] = (Warn, Stop)
 
 
 class Watch:
-    """Part of a Supervisor, whose lock protects it. With `only_warns`, a plugin's Stop is passed on as a warning."""
+    """All that is remembered of one attempt's events. `lock` protects it, and the adapters.
 
-    def __init__(self, session: Session, *, only_warns: bool) -> None:
-        self.summary = EventSummary(session)
+    With `only_warns`, a plugin's Stop is passed on as a warning. Without `can_stop`, as for an installed hook,
+    whatever else would end a run is only put on record, once.
+    """
+
+    def __init__(self, session: Session, *, only_warns: bool = False, can_stop: bool = True) -> None:
+        self.lock = threading.RLock()
+        self.summary = EventSummary(session.task, session.file_types)
+        self.screener = Screener(self.summary.media_shown)
+        self.tallies: defaultdict[str | None, Tally] = defaultdict(lambda: Tally("conversation"))  # by actor
+        self.plugin_state: dict[str, Any] = {}
         self.stop: Failure | None = None
         self.denials: list[Denial] = []
         self.warnings: list[str] = []
-        self._only_warns = only_warns
+        self.refused_prompt: list[Deny] = []  # of files that were to go out with it
+        self._only_warns, self._can_stop = only_warns, can_stop
+        self._stops_noted: set[str] = set()
         self._rounds_by_source: Counter[str] = Counter()
         self._results_seen: dict[str, None] = {}  # the ids of calls, oldest first
+        reset_in_forks(self)
+
+    def after_fork(self) -> None:
+        self.lock = threading.RLock()
 
     def halt(self, failure: Failure) -> None:
         """The first reason to stop is the one that is recorded."""
-        self.stop = self.stop or failure
+        if self._can_stop:
+            self.stop = self.stop or failure
+        elif failure.evidence not in self._stops_noted:
+            self._stops_noted.add(failure.evidence)
+            self.warnings.append(failure.evidence)
 
     def see(self, event: Event, session: Session, *, source: str, in_stream: bool) -> list[str]:
         """Show the event to the plugins, unless another source has reported it. Returns their new warnings."""
@@ -44,7 +67,9 @@ class Watch:
         verdicts, crashes = session.plugins.ask("prespawn_on_event", _VERDICTS, event=event, context=session)
         for crash in crashes:
             self.halt(crash.as_failure())
-        warnings = []
+        warnings: list[str] = []
+        if isinstance(event, ToolResult) and event.call.actor in self.tallies and session.can.take_time:
+            warnings += self.tallies[event.call.actor].warnings_after(event, session.allowance)
         for verdict in verdicts:
             if isinstance(verdict, Warn):
                 warnings.append(verdict.message)

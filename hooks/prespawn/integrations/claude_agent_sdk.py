@@ -33,7 +33,14 @@ def guarded(options: ClaudeAgentOptions, guard: Guard) -> ClaudeAgentOptions:
         # Without `on_failure`, a reply that Claude Code rejects lets the call pass.
         ours = HookMatcher(hooks=[callback], timeout=_HOOK_SECONDS, on_failure="block")
         hooks[event] = [*hooks.get(event, ()), ours]
-    options = replace(options, hooks=hooks, allowed_tools=[*options.allowed_tools, _rule_to_read(guard.sidecar_folder)])
+    _limit_reads(options, guard)
+    # A folder, and not a rule that allows reading, since an administrator may have Claude Code ignore such rules.
+    options = replace(
+        options,
+        hooks=hooks,
+        add_dirs=[*options.add_dirs, guard.sidecar_folder],
+        disallowed_tools=[*options.disallowed_tools, _rule_to_edit(guard.sidecar_folder)],
+    )
     return _with_addendum(options, guard.addendum) if guard.addendum else options
 
 
@@ -49,10 +56,27 @@ async def _answer(guard: Guard, handler: Handler, event: Json, *_: object) -> Js
         return _stop(cause)
 
 
-def _rule_to_read(folder: Path) -> str:
+def _limit_reads(options: ClaudeAgentOptions, guard: Guard) -> None:
+    """The Guard must hand over no text of a file that these options keep from the agent."""
+    for hook in (options.hooks or {}).get("PreToolUse", ()):
+        if hook.matcher in (None, "", "*") or re.search(hook.matcher or "", "Read"):  # it might refuse any read
+            guard.limit_reads(lambda _: False)
+    flags = {
+        "disallowedTools": ",".join(options.disallowed_tools) or None,
+        "tools": ",".join(options.tools) if isinstance(options.tools, list) else None,
+        "settings": options.settings,
+        "setting-sources": None if options.setting_sources is None else ",".join(options.setting_sources),
+        **options.extra_args,
+    }
+    guard.limit_reads_as(
+        ["claude", *(f"--{flag}={value}" for flag, value in flags.items() if value is not None)], options.cwd
+    )
+
+
+def _rule_to_edit(folder: Path) -> str:
     """A rule holds a pattern, in a list that is split at commas, so `?` stands for each character with a meaning."""
     pattern = re.sub(r"[][()\\*,]", "?", str(folder))
-    return f"Read(/{pattern}/**)"
+    return f"Edit(/{pattern}/**)"
 
 
 def _with_addendum(options: ClaudeAgentOptions, addendum: str) -> ClaudeAgentOptions:
@@ -72,7 +96,7 @@ class _Hooks:
     def __init__(self, guard: Guard) -> None:
         self._guard = guard
         self._batches: dict[str | None, str] = defaultdict(lambda: uuid.uuid4().hex)  # the open one of each actor
-        self._settled: set[str] = set()  # the calls of open batches whose end the Guard has seen
+        self._answered_calls: set[str] = set()  # the calls of open batches whose end the Guard has seen
 
     def by_event(self) -> dict[str, Handler]:
         return {
@@ -89,11 +113,11 @@ class _Hooks:
         decision = await self._guard.abefore_tool(**self._call_in(event))
         if not decision.denied:
             return {}  # "allow" would grant a permission that the user has not given
-        self._settled.add(event["tool_use_id"])
+        self._answered_calls.add(event["tool_use_id"])
         return _denial(event, _joined(decision.reason, decision.warning))
 
     async def _after_tool(self, event: Json) -> Json:
-        self._settled.add(event["tool_use_id"])
+        self._answered_calls.add(event["tool_use_id"])
         output = event["tool_response"]
         decision = await self._guard.aafter_tool(**self._call_in(event), output=output)
         if decision.denied:  # only a fault in the Guard denies a result
@@ -102,7 +126,7 @@ class _Hooks:
         return _reply(event, updatedToolOutput=replacement, additionalContext=decision.warning)
 
     async def _after_failure(self, event: Json) -> Json:
-        self._settled.add(event["tool_use_id"])
+        self._answered_calls.add(event["tool_use_id"])
         if event.get("is_interrupt"):
             return {}
         decision = await self._guard.aafter_tool(**self._call_in(event), output=event["error"], failed=True)
@@ -112,12 +136,12 @@ class _Hooks:
         """The last hook before a request, and the only one for a call that Claude Code has refused by itself."""
         warnings = []
         for call in event["tool_calls"]:
-            if call["tool_use_id"] not in self._settled:
+            if call["tool_use_id"] not in self._answered_calls:
                 output = str(call.get("tool_response"))
                 failed = "<tool_use_error>" in output
                 decision = await self._guard.aafter_tool(**self._call_in(event | call), output=output, failed=failed)
                 warnings.append(decision.warning)
-            self._settled.discard(call["tool_use_id"])
+            self._answered_calls.discard(call["tool_use_id"])
         self._batches.pop(event.get("agent_id"), None)
         try:
             self._guard.raise_if_stopped()

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from prespawn.core.errors import UsageError
 from prespawn.core.events import Event, Replacement, ToolCall
-from prespawn.core.model import Candidate, Limits
+from prespawn.core.model import Candidate
 from prespawn.core.opens import Opens
 
 Json = dict[str, Any]
@@ -51,14 +51,11 @@ class Agent:
     # It prints its answer, and its stream gives Answered. A run that exits 0 with neither is `agent-no-answer`.
     reports_answers: ClassVar[bool] = False
     reports_outputs: ClassVar[bool] = False  # also for a success, so an empty output means that nothing was printed
-    resizes_images: ClassVar[bool] = False
-    pages_pdfs: ClassVar[bool] = False
-    limits: ClassVar[Limits] = Limits()  # the client's own limits on the files that it resizes or pages
 
     def __init__(self, addendum: str = "") -> None:
         self.addendum = addendum
         self.warnings: list[str] = []  # for the model: `answer_hook` takes them out when an event can carry them
-        self.reported_model: str | None = None  # as named by a hook event
+        self.reported_model: str | None = None  # as named by a hook event or by the stream
 
     # Before the run
 
@@ -71,9 +68,24 @@ class Agent:
         """The model that `name` means to this agent or, given None, the one that its flags and settings choose."""
         return Candidate(name=name)
 
+    def model_in_command(self, launch: Launch) -> str | None:
+        """The model that the command's own arguments name."""
+        return None
+
+    def with_model(self, launch: Launch, candidate: Candidate) -> Launch:
+        """The launch, told to use this model. It is asked only when the command names none."""
+        return launch
+
     def opens(self, env: Mapping[str, str]) -> Opens:
-        """What it can open when started in `env`. By default, only what the three attributes above say is known."""
-        return Opens(resizes_images=self.resizes_images, pages_pdfs=self.pages_pdfs, limits=self.limits)
+        """What it can open when started in `env`. By default nothing is known."""
+        return Opens()
+
+    def may_read(self, launch: Launch, path: Path) -> bool:
+        """Whether its own permissions are known to let the agent read this file unasked. In doubt, say False.
+
+        Apart from the task's inputs, only such a file gets a sidecar or copies.
+        """
+        return path.resolve().is_relative_to(launch.cwd.resolve())
 
     def prompt(self, launch: Launch) -> str:
         """The part of the command that is addressed to the model."""
@@ -81,6 +93,10 @@ class Agent:
 
     def reads_prompt_from_stdin(self, launch: Launch) -> bool:
         """Whether the command holds no prompt, and reads all of stdin as one. Then that is checked and replayed."""
+        return False
+
+    def is_session(self, launch: Launch) -> bool:
+        """Whether a host holds a conversation with it over stdin. Such a run is never restarted."""
         return False
 
     def attachments(self, launch: Launch) -> Iterable[str]:

@@ -20,7 +20,7 @@ from prespawn.core.files import FileType
 from prespawn.core.findings import CODES, Finding, FindingCode
 from prespawn.core.task import Task
 from prespawn.plugins.agent import Agent
-from prespawn.plugins.command import Command
+from prespawn.plugins.context import Command
 from prespawn.plugins.loading import load_plugins
 from prespawn.plugins.neighbours import neighbour_files, use_folders
 from prespawn.plugins.versions import digest_of_distributions, source_of

@@ -1,21 +1,21 @@
 """What a hook may know and ask for."""
 
+from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
-from prespawn.core.copies import Converted
-from prespawn.core.events import Replacement, ToolCall
+from msgspec import Struct
+
+from prespawn.core.allowance import Allowance
 from prespawn.core.failures import Signature
 from prespawn.core.files import FileType, InputFile, Sidecar
 from prespawn.core.findings import Finding
 from prespawn.core.model import Candidate, Model
 from prespawn.core.opens import Opens
+from prespawn.core.presentation import Converted, Presentation
 from prespawn.core.task import Task
 from prespawn.plugins.agent import Agent
-
-# The command that is running; "static" is `check --static`. To know what it allows, ask `Context.can`.
-Mode = Literal["check", "static", "scan", "run", "hook", "classify", "convert", "command"]
 
 
 class Abilities(NamedTuple):
@@ -30,7 +30,7 @@ class Abilities(NamedTuple):
     leave_open_copies: bool = True  # keep the unlocked copies of locked files until `prune` removes them
 
 
-ABILITIES: dict[Mode, Abilities] = {
+ABILITIES = {
     "check": Abilities(),
     "static": Abilities(run_scripts=False, ask_servers=False, keep_records=False, leave_open_copies=False),
     "scan": Abilities(
@@ -39,22 +39,41 @@ ABILITIES: dict[Mode, Abilities] = {
     "run": Abilities(leave_open_copies=False),
     "convert": Abilities(keep_records=False, leave_open_copies=False),
     "hook": Abilities(take_time=False),
-    "classify": Abilities(),
-    "command": Abilities(),
+    "explain": Abilities(run_scripts=False, keep_records=False),
 }
 
 
 class Context(Protocol):
     """One task, as far as it has come. A relative path is taken from the task's workdir."""
 
-    task: Task
-    mode: Mode
-    can: Abilities
-    env: Mapping[str, str]  # the caller's environment, which need not be this process's
-    agent: Agent | None  # None when no command is known
-    cache_dir: Path
-    state: dict[str, Any]  # lasts for one check or run, through its retries; keep yours under your plugin's name
-    attempt_state: dict[str, Any]  # the same, but emptied before each attempt
+    @property
+    def task(self) -> Task: ...
+
+    @property
+    def can(self) -> Abilities: ...
+
+    @property
+    def env(self) -> Mapping[str, str]:
+        """The caller's environment, which need not be this process's."""
+
+    @property
+    def agent(self) -> Agent | None:
+        """None when no command is known."""
+
+    @property
+    def cache_dir(self) -> Path: ...
+
+    @property
+    def state(self) -> dict[str, Any]:
+        """It lasts for one check or run, through its retries. Keep yours under your plugin's name."""
+
+    @property
+    def attempt_state(self) -> dict[str, Any]:
+        """The same, but emptied before each attempt."""
+
+    @property
+    def allowance(self) -> Allowance:
+        """The limits on what this model may be sent through this client."""
 
     @property
     def model(self) -> Model:
@@ -90,34 +109,29 @@ class Context(Protocol):
     def inspect(self, path: str | Path) -> InputFile:
         """Facts about a file, from the cache or a worker."""
 
+    def present(self, path: str | Path, *, with_text: bool = False) -> Presentation:
+        """What the model gets for this file. `with_text` adds its text, also where the model would not need that.
+
+        This asks `prespawn_judge_file`, so do not call it, `judge` or `convert` from that hook.
+        """
+
     def judge(self, path: str | Path) -> Sequence[Finding]:
-        """All findings on a file for the current model, with the task's `severity` applied."""
-
-    def withholds(self, path: str | Path) -> bool:
-        """Whether the model is never to see these bytes: reading is forbidden, or it gets text in their place."""
-
-    def sidecar(self, path: str | Path) -> Sidecar | None:
-        """The file's text, made on demand. None when it has no text form, when extraction fails, and in a scan."""
-
-    def converts(self, path: str | Path) -> bool:
-        """Whether the task lets copies stand in for this file. Never in a scan."""
+        """The `objections` of its Presentation."""
 
     def convert(self, path: str | Path) -> Converted | Finding | None:
-        """What the model gets in place of the file, made on demand; or why converting it failed.
+        """Its Presentation's copies, or why converting failed. None if it needs no copy, or the task allows none."""
 
-        None if it needs no copy, or the task allows none. Do not ask from `prespawn_judge_file`, which this asks.
-        """
+    def withholds(self, path: str | Path) -> bool:
+        """Whether its Presentation is `withheld`."""
+
+    def sidecar(self, path: str | Path) -> Sidecar | None:
+        """The file's text, made on demand. None when it has none or may not be handed over, and in a scan."""
+
+    def may_hand_over(self, path: str | Path) -> bool:
+        """Whether the agent may be told what a file holds: it is an input, or the client would let it be read."""
 
     def is_sidecar(self, path: str | Path) -> bool:
         """Whether prespawn made this file for the agent to read."""
-
-    def screen(
-        self, call: ToolCall, output: object, veto: Callable[[InputFile], Finding | None] | None = None
-    ) -> Replacement | None:
-        """A tool's result with its unfit media converted or replaced; None if it has none. The record says so.
-
-        `veto` is shown each image or document that is fit by itself, and withholds it by returning a Finding.
-        """
 
     def resolve(self, candidate: Candidate) -> Model:
         """Everything known of a model, from the task, the ledger and every plugin."""
@@ -125,8 +139,21 @@ class Context(Protocol):
     def say(self, message: str) -> None:
         """Tell the user something, on stderr or in the caller's log. Secrets in it are masked."""
 
-    def lessons(self, name: str) -> Sequence[tuple[Candidate, str]]:
+    def image_refusals(self, name: str) -> Sequence[tuple[Candidate, str]]:
         """Each place where this model has refused images as such, with the evidence."""
 
-    def forget(self, name: str) -> int:
+    def forget_image_refusals(self, name: str) -> int:
         """Unlearn those refusals, and return how many there were."""
+
+
+class Command(Struct, frozen=True, kw_only=True):
+    """`run` gets the parsed flags and a context for the current folder's project, and returns the exit code.
+
+    `--state-dir` and `--cache-dir` are accepted anywhere on the line and reach it through the context.
+    """
+
+    name: str
+    summary: str
+    example: str
+    add_arguments: Callable[[ArgumentParser], None]
+    run: Callable[[Namespace, Context], int]

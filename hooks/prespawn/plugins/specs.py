@@ -12,25 +12,24 @@ from typing import Any
 
 import pluggy
 
-from prespawn.core.copies import Conversion, Target
 from prespawn.core.events import Deny, Event, Replacement, Stop, ToolCall, Warn
 from prespawn.core.failures import Failure, Outcome, Signature
 from prespawn.core.files import Extract, FileType, InputFile, Inspection, Reference
 from prespawn.core.findings import Finding, FindingCode
 from prespawn.core.model import Candidate, Model
+from prespawn.core.presentation import Conversion, Presentation, Target
 from prespawn.core.records import Record, Report
 from prespawn.plugins.agent import Agent
-from prespawn.plugins.command import Command
-from prespawn.plugins.context import Context
+from prespawn.plugins.context import Command, Context
 
-Options = Mapping[str, Any]
+PluginOptions = Mapping[str, Any]
 
 hookimpl = pluggy.HookimplMarker("prespawn")
 hookspec = pluggy.HookspecMarker("prespawn")
 
 
 @hookspec
-def prespawn_find_references(context: Context, options: Options) -> Iterable[Reference | Finding] | None:
+def prespawn_find_references(context: Context, options: PluginOptions) -> Iterable[Reference | Finding] | None:
     """Name the files that a task refers to. Asked once per task, before `outputs` and `ignore_inputs` are applied.
 
     A crash is a `check-crashed` finding.
@@ -38,7 +37,7 @@ def prespawn_find_references(context: Context, options: Options) -> Iterable[Ref
 
 
 @hookspec
-def prespawn_inspect_file(path: Path, deep: bool, options: Options) -> Inspection | None:
+def prespawn_inspect_file(path: Path, deep: bool, options: PluginOptions) -> Inspection | None:
     """Give facts about a regular, non-empty file. None means "not a format of mine".
 
     Runs in a worker process under the task's time and memory caps, and the answer is cached by content and extension.
@@ -48,20 +47,23 @@ def prespawn_inspect_file(path: Path, deep: bool, options: Options) -> Inspectio
 
 
 @hookspec
-def prespawn_resolve_model(candidate: Candidate, context: Context, options: Options) -> Iterable[Model] | None:
+def prespawn_resolve_model(candidate: Candidate, context: Context, options: PluginOptions) -> Iterable[Model] | None:
     """Say what is known of a candidate, one Model for each source. A crash is a `check-crashed` finding."""
 
 
 @hookspec
-def prespawn_judge_file(file: InputFile, context: Context, options: Options) -> Iterable[Finding] | None:
+def prespawn_judge_file(
+    file: InputFile, presentation: Presentation, context: Context, options: PluginOptions
+) -> Iterable[Finding] | None:
     """Judge one intact file against the model and the policy. Keep it quick: `check`, `scan` and the gate all ask.
 
+    `presentation` says so far whether the file is withheld, and where its text is. Copies are made afterwards.
     A finding without a path is about this file. A crash is a `check-crashed` finding.
     """
 
 
 @hookspec
-def prespawn_make_sidecar(path: Path, seconds: float, memory: int, options: Options) -> Extract | Finding | None:
+def prespawn_make_sidecar(path: Path, seconds: float, memory: int, options: PluginOptions) -> Extract | Finding | None:
     """Give the text of a file that the model may not be shown. The first answer wins; None means "not mine".
 
     Runs in a worker, like `prespawn_inspect_file`. It is ended after `seconds` of work, or at `memory` bytes, so give
@@ -71,7 +73,7 @@ def prespawn_make_sidecar(path: Path, seconds: float, memory: int, options: Opti
 
 @hookspec
 def prespawn_convert_file(
-    path: Path, target: Target, password: str | None, seconds: float, memory: int, options: Options
+    path: Path, target: Target, password: str | None, seconds: float, memory: int, options: PluginOptions
 ) -> Conversion | Finding | None:
     """Make copies of a file that would block or be spoilt. The first answer wins; None means "not mine".
 
@@ -83,12 +85,12 @@ def prespawn_convert_file(
 
 
 @hookspec
-def prespawn_addendum(report: Report, context: Context, options: Options) -> str | None:
+def prespawn_addendum(report: Report, context: Context, options: PluginOptions) -> str | None:
     """Add a paragraph to the system prompt, after the task's own text. A crash is a `check-crashed` finding."""
 
 
 @hookspec
-def prespawn_pre_spawn(report: Report, context: Context, options: Options) -> Iterable[Finding] | None:
+def prespawn_pre_spawn(report: Report, context: Context, options: PluginOptions) -> Iterable[Finding] | None:
     """Judge the task as a whole. Asked once for each available candidate, with the report so far; never by `scan`.
 
     A crash is a `check-crashed` finding.
@@ -96,7 +98,7 @@ def prespawn_pre_spawn(report: Report, context: Context, options: Options) -> It
 
 
 @hookspec
-def prespawn_pre_tool_use(call: ToolCall, context: Context, options: Options) -> Iterable[Deny] | None:
+def prespawn_pre_tool_use(call: ToolCall, context: Context, options: PluginOptions) -> Iterable[Deny] | None:
     """Decide on a tool call while the agent waits. Any Deny wins, and so does a crash.
 
     Under `run`, parallel calls are asked about on several threads at once.
@@ -104,21 +106,21 @@ def prespawn_pre_tool_use(call: ToolCall, context: Context, options: Options) ->
 
 
 @hookspec
-def prespawn_post_tool_use(call: ToolCall, output: Any, context: Context, options: Options) -> Replacement | None:
+def prespawn_post_tool_use(call: ToolCall, output: Any, context: Context, options: PluginOptions) -> Replacement | None:
     """Replace a tool's result before the model sees it. None leaves it as it is; never change `output` in place.
 
-    `output` is in the client's or the program's own shape. Each plugin gets what the one before it made, and the
-    built-in that screens media comes last. A crash withholds the result. It may be asked on several threads at once.
+    `output` is in the client's or the program's own shape. Each plugin gets what the one before it made, and media
+    is screened last. A crash withholds the result. It may be asked on several threads at once.
     """
 
 
 @hookspec
-def prespawn_on_event(event: Event, context: Context, options: Options) -> Iterable[Warn | Stop] | None:
+def prespawn_on_event(event: Event, context: Context, options: PluginOptions) -> Iterable[Warn | Stop] | None:
     """Watch a run, one event at a time. A crash ends the run as `wrapper-internal`."""
 
 
 @hookspec
-def prespawn_classify_failure(outcome: Outcome, context: Context, options: Options) -> Failure | None:
+def prespawn_classify_failure(outcome: Outcome, context: Context, options: PluginOptions) -> Failure | None:
     """Say why a run failed. Asked after every run that prespawn did not stop itself, whatever its exit code.
 
     The first answer wins, so a user's plugin outranks a built-in. With no answer, a non-zero exit is
@@ -127,7 +129,7 @@ def prespawn_classify_failure(outcome: Outcome, context: Context, options: Optio
 
 
 @hookspec
-def prespawn_post_run(record: Record, context: Context, options: Options) -> None:
+def prespawn_post_run(record: Record, context: Context, options: PluginOptions) -> None:
     """Notify or export, once the run is in the ledger. A crash is reported and changes nothing."""
 
 

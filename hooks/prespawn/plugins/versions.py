@@ -25,6 +25,8 @@ def source_of(path: Path, own_sources: Mapping[Path, bytes]) -> Iterator[bytes]:
     folder = path.parent
     is_own, is_in_package = path in own_sources, (folder / "__init__.py").exists()
     if is_in_package and not is_own:
+        while (folder.parent / "__init__.py").exists():  # it may import any other part of its package
+            folder = folder.parent
         yield _digest_of_package(str(folder))
         return
     files = [path]
@@ -41,8 +43,10 @@ def source_of(path: Path, own_sources: Mapping[Path, bytes]) -> Iterator[bytes]:
 def _digest_of_package(folder: str) -> bytes:
     """Like its modules, an installed package is read once in a process."""
     digest = sha256()
-    for file in sorted(Path(folder).rglob("*.py")):
-        with suppress(OSError):
-            digest.update(file.read_bytes())
-            files_read.add(str(file))
+    for file in sorted(
+        f"{place}/{name}" for place, _, names in os.walk(folder) for name in names if name[-3:] == ".py"
+    ):
+        with suppress(OSError), open(file, "rb", buffering=0) as source:
+            digest.update(source.readall())
+            files_read.add(file)
     return digest.digest()

@@ -2,11 +2,13 @@
 
 import json
 
+from msgspec.structs import replace
+
 from prespawn.core.findings import Finding
 from prespawn.core.records import Report
 from prespawn.core.text import printable
 from prespawn.preflight.inputs import gather_inputs
-from prespawn.preflight.judgement import judge_inputs
+from prespawn.preflight.judgement import present_inputs
 from prespawn.preflight.session import Session
 
 _MEANT_FILES_LISTED = 20  # the addendum is paid for in every request
@@ -19,12 +21,18 @@ def addendum_for(session: Session, report: Report) -> tuple[str, list[Finding]]:
     return "\n\n".join(filter(None, paragraphs)), answers.faults
 
 
+def unchecked_report(session: Session) -> Report:
+    """The task's files with their sidecars and copies, for an installed hook, which blocks no task."""
+    files = tuple(shown.file for shown in present_inputs(session, gather_inputs(session).files))
+    return Report(task=session.task.id, status="ready", model=session.model.name, files=files)
+
+
 def stand_ins_for(session: Session) -> str | None:
     """The plugins' paragraphs alone, if any of the task's files has a sidecar or copies."""
-    files = [file for file in judge_inputs(session, gather_inputs(session)).files if file.sidecar or file.copies]
-    if not files:
+    report = unchecked_report(session)
+    report = replace(report, files=tuple(file for file in report.files if file.sidecar or file.copies))
+    if not report.files:
         return None
-    report = Report(task=session.task.id, status="ready", model=session.model.name, files=tuple(files))
     answers = session.plugins.ask("prespawn_addendum", str, report=report, context=session)
     return "\n\n".join(filter(None, [_meant_files(report), *answers.values]))
 

@@ -45,10 +45,10 @@ def _note_what_a_killed_run_left(session: Session) -> None:
         return
     [record] = ledger.records(task)
     if record.status == "interrupted" and record.attempts and record.attempts[-1].ended_at is None:
-        setup = last_check[1]
-        new = created_since(session, setup.watched)
+        checked = last_check[1]
+        new = created_since(session, checked.watched)
         empty = tuple(path for path in new if os.path.isfile(path) and not os.path.getsize(path))
-        ledger.note_attempt(task, replace(record.attempts[-1], created=empty), setup.fingerprint)
+        ledger.note_attempt(task, replace(record.attempts[-1], created=empty), checked.fingerprint)
 
 
 def _files_at(session: Session, place: str) -> list[str] | None:

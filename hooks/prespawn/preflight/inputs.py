@@ -9,7 +9,7 @@ from typing import NamedTuple, get_args
 from msgspec.structs import replace
 
 from prespawn.core.files import InputFile, Origin, Reference
-from prespawn.core.findings import Finding, blocks
+from prespawn.core.findings import Finding
 from prespawn.core.task import Task
 from prespawn.core.text import shell_word
 from prespawn.files.contents import MAX_FILE_BYTES
@@ -31,9 +31,12 @@ _UNRESOLVED = Finding(
 
 class Inputs(NamedTuple):
     files: list[InputFile]
-    sound: set[str]  # the paths of those that exist and have no blocking fault
-    findings: list[Finding]
+    findings: list[Finding]  # on the references, and not on what the files hold
     watched: Watched = Watched()
+
+    def own_paths(self, task: Task) -> frozenset[str]:
+        """The absolute paths of the files that the task names. A folder that it only mentions may hold anything."""
+        return frozenset(os.path.normpath(task.workdir / file.path) for file in self.files if file.origin != "folder")
 
 
 def gather_inputs(session: Session, promised: Sequence[Task] = ()) -> Inputs:
@@ -42,7 +45,7 @@ def gather_inputs(session: Session, promised: Sequence[Task] = ()) -> Inputs:
     task = session.task
     references = [each for each in answers.values if isinstance(each, Reference)]
     objections = [each for each in answers.values if isinstance(each, Finding)]
-    findings = session.settle([*objections, *answers.faults, *_ignored_project_files(task)])
+    findings = session.graded([*objections, *answers.faults, *_ignored_project_files(task)])
     is_excluded = _exclusions(session)
     promises = _Promises(task, promised)
     present: dict[str, Origin] = {}
@@ -66,12 +69,17 @@ def gather_inputs(session: Session, promised: Sequence[Task] = ()) -> Inputs:
     if len(present) > MAX_INPUTS:
         message = f"the task refers to {len(present):,} files, past the limit of {MAX_INPUTS:,}"
         too_many = Finding("request-too-large", message, "split the task, or narrow it with ignore_inputs")
-        return Inputs([], set(), findings + session.settle([too_many]))
-    inputs = inspect_inputs(
-        session, {path: origin for path, origin in present.items() if not _is_footage(session, path, origin)}
-    )
-    files = [replace(file, named_as=named_as.get(file.path)) for file in inputs.files]
-    return Inputs(files, inputs.sound, inputs.findings + findings, _watched(session, references))
+        return Inputs([], findings + session.graded([too_many]))
+    checked = {path: origin for path, origin in present.items() if not _is_footage(session, path, origin)}
+    files = [replace(file, named_as=named_as.get(file.path)) for file in inspect_inputs(session, checked)]
+    return Inputs(files, findings, _watched(session, references))
+
+
+def for_origin(findings: Iterable[Finding], origin: Origin, task: Task) -> list[Finding]:
+    """The findings on a file that the task does not surely need only warn."""
+    if origin == "folder" or (origin == "description" and task.references == "warn"):
+        return [replace(finding, severity="warn") for finding in findings]
+    return list(findings)
 
 
 def _is_footage(session: Session, path: str, origin: Origin) -> bool:
@@ -134,8 +142,8 @@ def _unresolved_findings(session: Session, references: Sequence[Reference]) -> I
         finding = _ambiguous(session.task, reference.candidates) if reference.candidates else _UNRESOLVED
         if number == _UNRESOLVED_LISTED:
             finding = replace(_UNRESOLVED, message=f"{_UNRESOLVED.message}, and so are {unlisted:,} more")
-        file = InputFile(path=session.task.display(reference.path), origin=reference.origin)
-        yield from session.settle([finding], file)
+        graded = session.graded([finding], session.task.display(reference.path))
+        yield from for_origin(graded, reference.origin, session.task)
 
 
 def _ambiguous(task: Task, candidates: Sequence[Path]) -> Finding:
@@ -146,17 +154,11 @@ def _ambiguous(task: Task, candidates: Sequence[Path]) -> Finding:
     return Finding(_UNRESOLVED.code, message, "give its path in the description, or list the files under attachments")
 
 
-def inspect_inputs(session: Session, paths: dict[str, Origin], advance: Callable[[], object] = lambda: None) -> Inputs:
-    inputs = Inputs([], set(), [])
+def inspect_inputs(
+    session: Session, paths: dict[str, Origin], advance: Callable[[], object] = lambda: None
+) -> list[InputFile]:
     results = session.inspector.inspect_all([session.locate(path) for path in paths], advance)
-    for (path, origin), inspected in zip(paths.items(), results, strict=True):
-        file = session.describe(path, inspected, origin)
-        inputs.files.append(file)
-        inputs.findings.extend(session.settle(inspected.inspection.faults, file))
-        # Settled without the file's origin, since a broken file is not sound even where its findings only warn.
-        if file.sha256 and not blocks(session.settle(inspected.inspection.faults)):
-            inputs.sound.add(file.path)
-    return inputs
+    return [session.describe(path, inspected, paths[path]) for path, inspected in zip(paths, results, strict=True)]
 
 
 def _strongest(references: Iterable[Reference]) -> dict[str, Reference]:

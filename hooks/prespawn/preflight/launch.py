@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -12,6 +13,9 @@ from prespawn.core.task import Task
 from prespawn.core.text import suggestion
 from prespawn.plugins.agent import Agent, Launch
 from prespawn.plugins.calling import Plugins
+from prespawn.state.host import Host
+
+_PROCESSES_ABOVE_A_HOOK = 3  # a shell or two, and then the client
 
 
 def adapter_named(plugins: Plugins, name: str | None) -> type[Agent]:
@@ -25,11 +29,25 @@ def adapter_named(plugins: Plugins, name: str | None) -> type[Agent]:
     return adapter
 
 
-def as_meant_by(agent: Agent, launch: Launch, candidate: Candidate) -> Candidate:
-    """The candidate with what the agent's own flags and settings add: the name behind an alias, and the address."""
-    meant = agent.model(launch, candidate.name or agent.reported_model)
-    provider = candidate.provider or meant.provider
-    return replace(candidate, name=meant.name or candidate.name, provider=provider, base_url=meant.base_url)
+def environment_for(task: Task, candidate: Candidate, inherited: Mapping[str, str]) -> dict[str, str]:
+    """Of the agent, and of the commands that verify its work. Neither gets the passwords of the task's files."""
+    env = {**inherited, **candidate.env, "PWD": str(task.workdir), "PRESPAWN_TASK_ID": task.id}
+    return {name: value for name, value in env.items() if name not in task.password_env.values()}
+
+
+def launch_of_client(adapter: type[Agent], host: Host, bare: Launch) -> Launch:
+    """`bare` with the arguments of the client that has started this hook, where that process can be found."""
+    import psutil
+
+    with suppress(psutil.Error):
+        process = psutil.Process(host.pid or None).parent()
+        for _ in range(_PROCESSES_ABOVE_A_HOOK):
+            if process is None:
+                break
+            if adapter.runs(process.cmdline() or [""]):
+                return replace(bare, command=tuple(process.cmdline()))
+            process = process.parent()
+    return bare
 
 
 class AgentCommand(NamedTuple):
@@ -52,7 +70,22 @@ class AgentCommand(NamedTuple):
     def holds(self, placeholder: str) -> bool:
         return any(placeholder in word for word in self.words)
 
+    def own_model(self, task: Task) -> str | None:
+        """The model that the command names by itself."""
+        return None if self.holds("{model}") else self.adapter().model_in_command(self._filled(task, Candidate(), ""))
+
     def launch(self, task: Task, candidate: Candidate, addendum: str = "") -> Launch:
+        """A known client is given the candidate's model, unless the command or the candidate's variables choose one."""
+        launch, agent = self._filled(task, candidate, addendum), self.adapter()
+        if not candidate.name or self.holds("{model}") or not agent.runs(self.words) or agent.model_in_command(launch):
+            return launch
+        if candidate.env:
+            without_variables = self._filled(task, Candidate(), addendum)
+            if agent.model(launch, None).name != agent.model(without_variables, None).name:
+                return launch
+        return agent.with_model(launch, candidate)
+
+    def _filled(self, task: Task, candidate: Candidate, addendum: str) -> Launch:
         values = {"prompt": task.description, "model": candidate.name or "", "addendum": addendum}
         command = []
         for word in self.words:
@@ -60,7 +93,5 @@ class AgentCommand(NamedTuple):
             filled = re.sub(r"\{(prompt|model|addendum)\}", lambda found: values[found[1]], word)
             becomes_a_flag = filled.startswith("-") and not word.startswith("-") and "--" not in command
             command.append(f" {filled}" if becomes_a_flag and not self.adapter.fallback else filled)
-        env = {**self.env, **candidate.env, "PWD": str(task.workdir)}
-        for variable in task.password_env.values():
-            env.pop(variable, None)
+        env = environment_for(task, candidate, self.env)
         return Launch(command=tuple(command), env=env, cwd=task.workdir, stdin=self.stdin)

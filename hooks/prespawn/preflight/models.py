@@ -5,17 +5,19 @@ from typing import Any, get_args
 
 from msgspec.structs import replace
 
+from prespawn.core.files import InputFile
+from prespawn.core.findings import Finding
 from prespawn.core.model import Candidate, Model, Source
 
 _DIRECTNESS = (*get_args(Source), None)
 
 
-def first_hand(candidate: Candidate, lessons: Iterable[tuple[Candidate, str]]) -> Iterator[Model]:
+def first_hand(candidate: Candidate, image_refusals: Iterable[tuple[Candidate, str]]) -> Iterator[Model]:
     """What the task says itself, and what a failure has taught."""
     yield Model(source="task", input=candidate.input, provider=candidate.provider, detail="the task's own `input`")
     candidate = candidate.without_secrets()  # as the ledger keeps it
-    for place, evidence in lessons:
-        # Without an agent's command the address of requests is unknown, so a lesson from any address holds.
+    for place, evidence in image_refusals:
+        # Without an agent's command the address of requests is unknown, so a refusal at any address holds.
         same_route = None in (place.base_url, candidate.base_url) or place.base_url == candidate.base_url
         if _address(place) == _address(candidate) and same_route:
             yield Model(source="learned", input=("text",), detail=f"it refused an image before: {evidence}")
@@ -34,19 +36,51 @@ def _first_known(models: Sequence[Model], field: str) -> Any:
     return next((value for value in values if value is not None), None)
 
 
-def for_sub_agent(main: Model, own: Model, modalities: Iterable[str]) -> Model:
-    """What a sub-agent may be shown: nothing that either model refuses.
+def narrowed(main: Model, reported: Model, modalities: Iterable[str]) -> Model:
+    """What an agent may be shown when its client reports another model than the task's: nothing that either refuses.
 
-    A sub-agent's name never lifts a refusal, because a proxy may answer to every name with the main model.
+    A reported name never lifts a refusal, because a proxy may answer to every name with the task's model.
     """
-    if not any(own.refuses(modality) and not main.refuses(modality) for modality in modalities):
+    if main.name is None and main.input is None:
+        return reported
+    if not any(reported.refuses(modality) and not main.refuses(modality) for modality in modalities):
         return main
-    return replace(own, input=tuple(modality for modality in own.input or () if not main.refuses(modality)))
+    return replace(reported, input=tuple(each for each in reported.input or () if not main.refuses(each)))
 
 
-def without_images(model: Model, evidence: str | None) -> Model:
-    rest = tuple(modality for modality in model.input or ("text",) if modality != "image")
-    return replace(model, input=rest, source="learned", detail=evidence)
+class Refusals:
+    """What providers have refused in this run, by the model's name. It is kept from that model from then on."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.modalities: set[str] = set()  # of which media with no file, such as a screenshot, is withheld
+        self._of_images: dict[str | None, str] = {}
+        self._of_files: dict[tuple[str | None, str | None], str] = {}
+
+    def note_images(self, model: Model, evidence: str) -> None:
+        """It takes no images at all."""
+        self._of_images[model.name] = evidence
+        self.count += 1
+
+    def note_files(self, model: Model, keys: Iterable[str], evidence: str) -> None:
+        """`keys` are content hashes, or kinds of file."""
+        self._of_files.update({(model.name, key): evidence for key in keys})
+        self.count += 1
+
+    def applied_to(self, model: Model) -> Model:
+        if model.name not in self._of_images:
+            return model
+        rest = tuple(modality for modality in model.input or ("text",) if modality != "image")
+        return replace(model, input=rest, source="learned", detail=self._of_images[model.name])
+
+    def holds(self, digest: str, model: Model) -> bool:
+        return (model.name, digest) in self._of_files
+
+    def findings_on(self, file: InputFile, model: Model) -> Iterator[Finding]:
+        evidence = self._of_files.get((model.name, file.sha256)) or self._of_files.get((model.name, file.kind))
+        if evidence:
+            fix = "go on without reading it, or extract what you need with a command-line tool"
+            yield Finding("input-rejected-before", f"was refused by the provider: {evidence}", fix)
 
 
 def _address(candidate: Candidate) -> str:

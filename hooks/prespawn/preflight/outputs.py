@@ -54,5 +54,5 @@ def _files_in(task: Task, places: Iterable[str]) -> list[str] | None:
                 files.append(place)
     except OverflowError:
         return None
-    taken_back = Globs([name[1:] for name in task.outputs if name.startswith("!")], task.search_folders)
-    return [path for path in dict.fromkeys(files) if not taken_back.matches(path)]
+    listed = Globs(task.outputs, task.search_folders) if any(name.startswith("!") for name in task.outputs) else None
+    return [path for path in dict.fromkeys(files) if listed is None or listed.matches(path)]

@@ -1,27 +1,21 @@
 """Screening the media inside a value: a tool's result, or the messages of a request."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Collection
-from typing import TYPE_CHECKING, Any
+from collections.abc import Collection
+from typing import Any
 
 from msgspec.structs import replace
 
 from prespawn.conversation.blocks import Media
-from prespawn.conversation.embedded import Substitute
-from prespawn.conversation.media import subject_of
-from prespawn.conversation.media_editor import MediaEditor
-from prespawn.conversation.tool_results import ResultEditor
+from prespawn.core.allowance import TOTALS
 from prespawn.core.events import Replacement, ToolCall
-from prespawn.core.files import InputFile
 from prespawn.core.findings import Finding, Severity
-from prespawn.preflight.request_totals import RequestTotals
-from prespawn.preflight.stand_ins import Verdict, as_cause, judge_media
-
-if TYPE_CHECKING:
-    from prespawn.preflight.session import Session
-
-Veto = Callable[[InputFile], Finding | None]
+from prespawn.media.editor import MediaEditor
+from prespawn.media.embedded import Substitute
+from prespawn.media.strip import subject_of
+from prespawn.media.tool_results import ResultEditor
+from prespawn.preflight.session import Session
+from prespawn.preflight.stand_ins import REFUSED, MediaVerdict, judge_media
+from prespawn.preflight.tally import Tally
 
 _FINDINGS_KEPT = 200
 _WITHOUT = "Asking for it again will not help. Get what you need as text with a tool, or go on without it and say so."
@@ -30,22 +24,23 @@ _WITHOUT = "Asking for it again will not help. Get what you need as text with a 
 class Screener:
     """Remembers each verdict of one attempt, so that the same media always gets the same words."""
 
-    def __init__(self) -> None:
-        self.shown: set[str] = set()  # the modalities of what has been let through
+    def __init__(self, shown: set[str]) -> None:
+        self._shown = shown  # it adds the modalities of what it lets through
         self._findings: dict[object, Finding] = {}
-        self._verdicts: dict[tuple[object, ...], Verdict] = {}
-        self._refused: set[tuple[str | None, str]] = set()  # by model and digest
+        self._verdicts: dict[tuple[object, ...], MediaVerdict] = {}
 
     @property
     def findings(self) -> list[Finding]:
         return list(self._findings.values())
 
-    def screen_result(self, session: Session, call: ToolCall, output: Any, veto: Veto | None) -> Replacement | None:
-        """`veto` may refuse media that is fit by itself."""
+    def screen_result(self, session: Session, call: ToolCall, output: Any, tally: Tally) -> Replacement | None:
         copies: list[str] = []
+        counted = iter(range(tally.counted_for(call)))
 
         def choose(media: Media) -> Substitute | None:
-            verdict = self._verdict_in_result(session, media, call, veto)
+            verdict = self._verdict_in_result(session, media, call)
+            if verdict.file and verdict.sent and next(counted, None) is None:
+                verdict = _within(tally, session, verdict)
             copies.extend(verdict.copy_paths)
             return self._carry_out(session, media, verdict, f"from {call.tool}")
 
@@ -58,50 +53,48 @@ class Screener:
     ) -> tuple[list[Any], list[str]]:
         """The messages to send, and the digests of the media in them."""
         sent: list[str] = []
-        totals = RequestTotals(session.task.limits)
+        tally = Tally("request")
+        # A provider's totals are not applied here. If they are passed it refuses the request, which is recovered from.
+        has_totals = any(getattr(session.task.limits, key) is not None for key in TOTALS)
 
         def choose(media: Media) -> Substitute | None:
             verdict = self._verdict(session, media)
-            excess = totals.admit(_files_sent(session, media, verdict)) if totals.limits else None
-            if excess:
-                verdict = Verdict(excess, verdict.file)
+            if has_totals:
+                verdict = _within(tally, session, verdict)
             sent.extend(verdict.digests)
             return self._carry_out(session, media, verdict, "in a request")
 
         return MediaEditor(choose, stale_signatures=stale_signatures).history(messages), sent
 
-    def note_refused(self, session: Session, digests: Collection[str]) -> None:
-        self._refused.update((session.model.name, digest) for digest in digests)
-
     def note_crash(self, session: Session, finding: Finding) -> None:
         """The run goes on without the result that could not be checked."""
         self._note(session, finding.message, replace(finding, severity="warn"))
 
-    def _verdict(self, session: Session, media: Media) -> Verdict:
+    def _verdict(self, session: Session, media: Media) -> MediaVerdict:
         model = session.model
         key = (model.name, model.refuses(media.modality), media.most_copies, _identity(media))
         if key not in self._verdicts:
             self._verdicts[key] = judge_media(session, media)
         verdict = self._verdicts[key]
-        if self._refused and any((model.name, digest) in self._refused for digest in verdict.digests):
+        digests = (*verdict.digests, verdict.file.sha256 or "") if verdict.file else verdict.digests
+        if verdict.cause != REFUSED and any(session.refusals.holds(digest, model) for digest in digests):
             verdict = self._verdicts[key] = judge_media(session, media, was_refused=True)
         return verdict
 
-    def _verdict_in_result(self, session: Session, media: Media, call: ToolCall, veto: Veto | None) -> Verdict:
+    def _verdict_in_result(self, session: Session, media: Media, call: ToolCall) -> MediaVerdict:
         verdict = self._verdict(session, media)
         if verdict.cause and not verdict.copies:
             return verdict
         # A refused file is denied by its content, so that a fixed one may be read. Media with no file, such as a
         # screenshot, differs each time, so all of its modality is withheld.
-        if media.modality in session.refused_modalities and not any(map(session.head_of, call.reads)):
-            return Verdict("the provider has refused such media in this run")
-        finding = veto(verdict.file) if veto and verdict.file else None
-        return Verdict(as_cause(finding), verdict.file) if finding else verdict
+        if media.modality in session.refusals.modalities and not any(map(session.head_of, call.reads)):
+            return MediaVerdict("the provider has refused such media in this run")
+        return verdict
 
-    def _carry_out(self, session: Session, media: Media, verdict: Verdict, place: str) -> Substitute | None:
+    def _carry_out(self, session: Session, media: Media, verdict: MediaVerdict, place: str) -> Substitute | None:
         is_enforced = session.task.enforce != "observe"
         if verdict.copies or not (verdict.cause and is_enforced):
-            self.shown.add(media.modality)
+            self._shown.add(media.modality)
         if not verdict.cause:
             return None
         subject = subject_of(media)
@@ -111,17 +104,16 @@ class Screener:
         return _substitute(subject, verdict) if is_enforced else None
 
     def _note(self, session: Session, key: object, finding: Finding) -> None:
-        for settled in session.settle([finding]):
-            if len(self._findings) < _FINDINGS_KEPT or settled.severity == "block":
-                self._findings[key] = settled
-                session.say(f"{settled.code}: {settled.message}")
+        for graded in session.graded([finding]):
+            if len(self._findings) < _FINDINGS_KEPT or graded.severity == "block":
+                self._findings[key] = graded
+                session.say(f"{graded.code}: {graded.message}")
 
 
-def _files_sent(session: Session, media: Media, verdict: Verdict) -> list[InputFile]:
-    """The media itself, its copies, or nothing. Of media that is only an address, just the kind is known."""
-    if verdict.cause and not verdict.is_same_bytes:
-        return [session.inspect(path) for path in verdict.copy_paths]
-    return [verdict.file or InputFile(path="", kind=media.modality)]
+def _within(tally: Tally, session: Session, verdict: MediaVerdict) -> MediaVerdict:
+    """Media is admitted in order, so what an earlier request of the conversation held stays."""
+    excess = tally.admit(verdict.sent, session.allowance)
+    return MediaVerdict(f"{excess} (request-too-large)", verdict.file) if excess else verdict
 
 
 def _identity(media: Media) -> tuple[object, ...]:
@@ -130,7 +122,7 @@ def _identity(media: Media) -> tuple[object, ...]:
     return media.modality, media.media_type, len(content), hash(content)
 
 
-def _substitute(subject: str, verdict: Verdict) -> Substitute:
+def _substitute(subject: str, verdict: MediaVerdict) -> Substitute:
     if verdict.is_same_bytes:
         return Substitute("", verdict.copies)
     if verdict.is_converted:
@@ -141,7 +133,7 @@ def _substitute(subject: str, verdict: Verdict) -> Substitute:
     return Substitute(f"[{subject} withheld: {verdict.cause}. {_WITHOUT}]")
 
 
-def _finding(subject: str, verdict: Verdict, is_enforced: bool) -> Finding:
+def _finding(subject: str, verdict: MediaVerdict, is_enforced: bool) -> Finding:
     was = "was" if is_enforced else "would have been"
     severity: Severity | None = None if is_enforced else "warn"
     if verdict.is_converted:

@@ -1,62 +1,61 @@
-"""Judging media that has no file as a file would be, and making what stands in for it when it is unfit."""
+"""Judging media that has no file as a file would be, and making what stands in for it when the model cannot take it."""
 
-from __future__ import annotations
-
+import mimetypes
+import tempfile
+from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from prespawn.conversation.blocks import Media
-from prespawn.conversation.embedded import Payload, decoded, digest_of
-from prespawn.core.copies import Converted
 from prespawn.core.files import InputFile, Sidecar
-from prespawn.core.findings import Finding
+from prespawn.core.presentation import Converted, Presentation
 from prespawn.core.text import printable
-
-if TYPE_CHECKING:
-    from prespawn.preflight.session import Session
+from prespawn.media.embedded import Payload, decoded, digest_of
+from prespawn.preflight.session import Session
 
 # About 25,000 tokens. The model cannot page through a text that is put in its conversation.
 MOST_CHARACTERS = 100_000
 
+REFUSED = "the provider refused it"
 _USUAL_EXTENSIONS = {"image": ".png", "pdf": ".pdf"}
 _PLURALS = {"image": "images", "pdf": "PDFs"}
 
 
-class Verdict(NamedTuple):
-    """The judgement of one piece of media for one model. The media is fit if there is no `cause`."""
+class MediaVerdict(NamedTuple):
+    """The judgement of one piece of media for one model. It goes as it is if there is no `cause`."""
 
     cause: str | None = None  # a whole clause, for the model and for the record
     file: InputFile | None = None  # the bytes as inspected
     text: str | None = None
     copies: tuple[Payload, ...] = ()
     copy_paths: tuple[str, ...] = ()
+    sent: tuple[InputFile, ...] = ()  # the media itself, its copies, or nothing
     is_converted: bool = False
     is_same_bytes: bool = False  # the one copy differs only in its label, so the model need not be told
     digests: tuple[str, ...] = ()  # of what the provider gets: the media itself, or its copies
 
 
-def judge_media(session: Session, media: Media, *, was_refused: bool = False) -> Verdict:
-    verdict = _judge(session, media, "the provider refused it" if was_refused else None)
+def judge_media(session: Session, media: Media, *, was_refused: bool = False) -> MediaVerdict:
+    verdict = _judge(session, media, REFUSED if was_refused else None)
     if verdict.cause:
         return verdict._replace(digests=tuple(sha256(copy.data).hexdigest() for copy in verdict.copies))
     known_digest = verdict.file.sha256 if verdict.file else None
     return verdict._replace(digests=(known_digest or digest_of(media),))
 
 
-def _judge(session: Session, media: Media, refusal: str | None) -> Verdict:
+def _judge(session: Session, media: Media, refusal: str | None) -> MediaVerdict:
     """The bytes are saved under a fixed name, so that inspections and texts are cached by their content alone."""
     known_cause = refusal or _lack(session, media.modality)
     has_file_checks = media.data is not None and media.modality in _USUAL_EXTENSIONS
     has_no_stand_in = media.modality == "image" and (refusal or not session.task.convert)
     if not has_file_checks or (known_cause and has_no_stand_in):
-        return Verdict(known_cause)
+        # Of media that is only an address, just the kind is known.
+        return MediaVerdict(known_cause, sent=() if known_cause else (InputFile(path="", kind=media.modality),))
     try:
         data = decoded(media.data or b"")
     except ValueError:
-        return Verdict("its data is not valid base64")
-    import tempfile  # like mimetypes, it is slow to import, and most results hold no media
-
+        return MediaVerdict("its data is not valid base64")
     with tempfile.TemporaryDirectory(prefix="prespawn-") as folder:
         path = Path(folder, "media")
         path.write_bytes(data)
@@ -71,8 +70,6 @@ def _lack(session: Session, modality: str) -> str | None:
 
 def _named(session: Session, path: Path, media: Media) -> str:
     """The path with the extension that the media claims, so that a web page passed off as a PDF is found out."""
-    import mimetypes
-
     media_type = (media.media_type or "").lower()
     subtype = media_type.partition("/")[2]
     claims = (f".{subtype}", mimetypes.guess_extension(media_type), Path(media.name or "").suffix.lower())
@@ -86,34 +83,39 @@ def _named(session: Session, path: Path, media: Media) -> str:
     return f"{path}{_USUAL_EXTENSIONS[media.modality]}"
 
 
-def _judge_file(session: Session, path: Path, media: Media, refusal: str | None) -> Verdict:
+def _judge_file(session: Session, path: Path, media: Media, refusal: str | None) -> MediaVerdict:
+    # The agent has these bytes already, and a text goes into the conversation at once, however long it takes.
+    presenter = replace(session.presenter, may_hand_over=lambda _: True, patience=None)
     file = session.inspect(path)
-    cause = refusal or _objection(session, path, media)
+    (shown,) = presenter.judge_all([file])
+    cause = refusal or _objection(session, shown, media)
     if not cause:
-        return _relabelled(session, path, file, media) or Verdict(None, file)
-    converted = None if refusal else session.convert(path)
-    if isinstance(converted, Finding):
-        cause = f"{cause}, and it was not converted: {printable(converted.message)}"
-    elif converted and (media.most_copies is None or len(converted.shown) <= media.most_copies):
-        verdict = _converted(session, converted)
+        return _relabelled(session, path, file, media) or MediaVerdict(None, file, sent=(file,))
+    (converted,) = [shown] if refusal else presenter.convert_all([shown])
+    copies = converted.converted
+    if converted.not_converted:
+        cause = f"{cause}, and it was not converted: {printable(converted.not_converted.message)}"
+    elif copies and (media.most_copies is None or len(copies.shown) <= media.most_copies):
+        verdict = _converted(session, copies)
         if verdict.copies or verdict.text:
-            return verdict._replace(file=file)
-    return Verdict(cause, file, text=_text_in(session, _sidecar_of(session, path)))
+            return verdict._replace(file=file, sent=converted.sent)
+    return MediaVerdict(cause, file, text=_text_in(session, presenter.with_texts([shown])[0].text))
 
 
-def _objection(session: Session, path: Path, media: Media) -> str | None:
+def _objection(session: Session, shown: Presentation, media: Media) -> str | None:
     lack = _lack(session, media.modality)
     if lack and media.modality == "image":
         return lack
-    for finding in session.judge(path):
-        if finding.severity == "block":
-            return as_cause(finding)
-    if not session.withholds(path):
+    if shown.blocker:
+        return f"{printable(shown.blocker.said_of('it')).rstrip('.')} ({shown.blocker.code})"
+    if not shown.withheld:
         return None
-    return lack or f"this task forbids reading {path.suffix} files"
+    if shown.cause == "client":
+        return f"{session.allowance.client} cannot pass it on"
+    return lack or f"this task forbids reading {Path(shown.file.path).suffix} files"
 
 
-def _relabelled(session: Session, path: Path, file: InputFile, media: Media) -> Verdict | None:
+def _relabelled(session: Session, path: Path, file: InputFile, media: Media) -> MediaVerdict | None:
     """An image under another image's media type gets its own. Command-line clients see to that themselves."""
     if file.kind != "image" or file.media_type is None or media.media_type in (None, file.media_type):
         return None
@@ -121,36 +123,18 @@ def _relabelled(session: Session, path: Path, file: InputFile, media: Media) -> 
         return None
     cause = f"it was labelled {printable(media.media_type or '')} but is {file.media_type}; only the label changed"
     copy = Payload(file.media_type, path.read_bytes())
-    return Verdict(cause, file, copies=(copy,), is_converted=True, is_same_bytes=True)
+    return MediaVerdict(cause, file, copies=(copy,), sent=(file,), is_converted=True, is_same_bytes=True)
 
 
-def _converted(session: Session, converted: Converted) -> Verdict:
-    from prespawn.preflight.conversion import notice_of
-
+def _converted(session: Session, converted: Converted) -> MediaVerdict:
     copies = [Payload(session.inspect(path).media_type or "", Path(path).read_bytes()) for path in converted.shown]
-    return Verdict(
-        f"it {printable(notice_of(converted).message)}",
+    return MediaVerdict(
+        f"it {printable(converted.notice.message)}",
         text=_text_in(session, converted.sidecar),
         copies=tuple(copies),
         copy_paths=converted.shown,
         is_converted=True,
     )
-
-
-def as_cause(finding: Finding) -> str:
-    """The finding as a whole clause. Most messages begin with a verb, and so need "it" before them."""
-    message = printable(finding.message).rstrip(".")
-    verb = message.partition(" ")[0]
-    has_subject = verb in ("this", "its") or not (verb.endswith("s") or verb in ("cannot", "could"))
-    return f"{message} ({finding.code})" if has_subject else f"it {message} ({finding.code})"
-
-
-def _sidecar_of(session: Session, path: Path) -> Sidecar | None:
-    """Wait for the text however long it takes, since it goes into the conversation at once."""
-    if not session.has_text_form(path):
-        return None
-    made = session.sidecars.make(str(path), session.inspected(path).contents, None)
-    return made if isinstance(made, Sidecar) else None
 
 
 def _text_in(session: Session, sidecar: Sidecar | None) -> str | None:

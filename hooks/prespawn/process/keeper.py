@@ -96,13 +96,13 @@ def _keep(control: int, order_bytes: int) -> None:
         import ctypes
 
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1)
-    deputy = _start_deputy(control, order["mark"])
+    watchdog = _start_watchdog(control, order["mark"])
     try:
-        _run(control, order, Tree(os.getpid(), None if order["adopts"] else order["mark"], spared=deputy))
+        _run(control, order, Tree(os.getpid(), None if order["adopts"] else order["mark"], spared=watchdog))
     finally:
         with suppress(OSError):
-            os.kill(deputy, signal.SIGKILL)
-            os.waitpid(deputy, 0)
+            os.kill(watchdog, signal.SIGKILL)
+            os.waitpid(watchdog, 0)
     os._exit(0)
 
 
@@ -117,12 +117,12 @@ def _read_exactly(descriptor: int, size: int) -> bytes:
     return bytes(data)
 
 
-def _start_deputy(control: int, mark: str) -> int:
+def _start_watchdog(control: int, mark: str) -> int:
     """A child that waits for the keeper to be killed, perhaps together with the wrapper, and then ends the tree."""
     keepers_death, keepers_life = os.pipe()
-    deputy = os.fork()
-    if deputy:
-        return deputy
+    watchdog = os.fork()
+    if watchdog:
+        return watchdog
     try:
         os.setsid()
         os.close(control)

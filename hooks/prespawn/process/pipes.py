@@ -13,7 +13,7 @@ from typing import BinaryIO
 
 from prespawn.core.secrets import mask_secrets
 from prespawn.core.text import WholeLines
-from prespawn.state.descriptors import keep_from_forks
+from prespawn.state.forks import keep_from_forks
 
 _CHUNK = 256 * 1024  # what our pipes hold; asking for more than comes costs fresh pages on every read
 _LARGEST_PIPE = 1024**2  # a command may enlarge its pipe to this

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from prespawn.plugins.agent import Launch
 from prespawn.process import keeper
 from prespawn.process.interruptions import Interruptions
-from prespawn.state.descriptors import keep_from_forks
+from prespawn.state.forks import keep_from_forks
 
 _CAN_ADOPT = sys.platform == "linux"  # only there can a process inherit its descendants' orphans
 _TICK = 0.05  # seconds between looks at the deadline and the stop
@@ -63,6 +63,19 @@ class Process:
             self._control.close()  # without the 0 above, the keeper takes this for the wrapper's death
             self._keeper.wait()
         return self._ending(timed_out)
+
+    def cpu_seconds(self) -> float:
+        """Of the command and all that it has started, also of what has ended."""
+        import psutil
+
+        total = 0.0
+        with suppress(psutil.Error):
+            keeper = psutil.Process(self._keeper.pid)
+            total = sum(keeper.cpu_times()[2:4])
+            for process in keeper.children(recursive=True):
+                with suppress(psutil.Error):
+                    total += sum(process.cpu_times()[:4])
+        return total
 
     def _end_tree(self, interruptions: Interruptions) -> None:
         received = interruptions.received

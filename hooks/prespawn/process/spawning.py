@@ -18,7 +18,7 @@ from prespawn.process.pipes import Feed, Pump
 from prespawn.process.process import Ending, Process
 from prespawn.report.terminal import say
 
-Observer = Callable[[bytes], None]
+OutputReader = Callable[[bytes], None]
 
 _OUTPUT_KEPT = 64 * 1024
 
@@ -32,20 +32,32 @@ class _Route(NamedTuple):
     """The arguments of a Pump."""
 
     target: int
-    observe: Observer
+    observe: OutputReader
     masks: bool = False
 
 
 class Spawner:
     """What all the commands of one run share: its deadline, its signals, its private folder and its streams."""
 
-    def __init__(self, task: Task, interruptions: Interruptions, folder: Path, outputs: tuple[int, int]) -> None:
+    def __init__(
+        self,
+        task: Task,
+        interruptions: Interruptions,
+        folder: Path,
+        outputs: tuple[int, int],
+        *,
+        keeps_stdin: bool = False,
+    ) -> None:
         self.deadline = time.monotonic() + (task.timeout or math.inf)
         self.interruptions, self.folder = interruptions, folder
         self._stdout, self._stderr = outputs
         self._pumps: Sequence[Pump] = ()
+        self._process: Process | None = None
         # A prompt that is piped in can be read only once, so it is kept for later attempts.
-        self._piped = bytearray() if task.retry.max_attempts > 1 and not os.isatty(0) else None
+        self._piped = bytearray() if keeps_stdin and not os.isatty(0) else None
+
+    def cpu_seconds(self) -> float:
+        return self._process.cpu_seconds() if self._process else 0
 
     @property
     def is_passing_output_on(self) -> bool:
@@ -55,7 +67,7 @@ class Spawner:
     def inheriting(self, launch: Launch, is_stopped: Callable[[], bool]) -> Ending:
         return Process(launch, (None, None, None), self.folder).wait(self.deadline, self.interruptions, is_stopped)
 
-    def observed(self, launch: Launch, out: Observer, err: Observer, is_stopped: Callable[[], bool]) -> Ending:
+    def observed(self, launch: Launch, out: OutputReader, err: OutputReader, is_stopped: Callable[[], bool]) -> Ending:
         with ExitStack() as cleanup:
             stdin = None
             data = self._piped if launch.stdin is None else bytearray(launch.stdin)
@@ -97,7 +109,7 @@ class Spawner:
         try:
             pumps.extend(Pump(*route) for route in routes)
             out, err = self._pumps = pumps
-            process = Process(launch, (stdin, out.inlet, err.inlet), self.folder)
+            process = self._process = Process(launch, (stdin, out.inlet, err.inlet), self.folder)
             ending = process.wait(self.deadline, self.interruptions, should_end)
         finally:
             for pump in pumps:

@@ -1,233 +1,157 @@
-"""One spawn of the agent: armed, gated, watched, classified and recorded."""
+"""One attempt at a task, from its first line in the ledger to its last. `run`, `Guard` and `classify` all end here."""
 
-import tempfile
-import time
-from contextlib import closing
+import dataclasses
+from collections.abc import Iterable, Sequence
 from functools import partial
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from prespawn.core.errors import UsageError
-from prespawn.core.events import ToolCall
-from prespawn.core.failures import Failure, Outcome
-from prespawn.core.findings import Finding, Severity, blocks
-from prespawn.core.records import Attempt, Status, failure_fields
-from prespawn.diagnosis.failure import diagnose, has_ended, presentable, with_repair_command
-from prespawn.files.warm import WARM_WORKERS
-from prespawn.gate.listener import listening, relay_command, write_gate_script
-from prespawn.gate.supervisor import Supervisor
-from prespawn.gate.translator import Translator
-from prespawn.plugins.agent import Arming, Launch
+from prespawn.core.failures import Failure
+from prespawn.core.findings import Finding, blocks
+from prespawn.core.model import is_same_model
+from prespawn.core.records import Attempt, Record, Status, record_of
+from prespawn.core.secrets import masked, secrets_in
+from prespawn.diagnosis.failure import dropped_inputs, with_failure
+from prespawn.diagnosis.outputs import with_outputs
+from prespawn.diagnosis.recording import learn_text_only, record_attempt
+from prespawn.gate.gate import Gate
+from prespawn.gate.watch import Watch
+from prespawn.plugins.agent import Agent, Launch
 from prespawn.preflight.judgement import attachment_finding
-from prespawn.preflight.launch import AgentCommand
-from prespawn.process.process import Ending
+from prespawn.preflight.launch import environment_for
+from prespawn.preflight.routing import Choice
 from prespawn.process.spawning import Spawner
 from prespawn.runner.verification import Verifier
+from prespawn.state.ledger import now
 from prespawn.state.streams import KeptStream
 
-_SECONDS_TO_CALL_THE_GATE = 60  # clients start in a few; this allows for fifty starting at once
+_SIDECAR_PATIENCE = 10  # seconds that a running agent is kept waiting for a sidecar; enough for some 3,000 pages
 
 
-class AttemptRunner:
-    """`resumption` is the launch that goes on with a repaired conversation, in place of the task's own."""
+class LiveAttempt:
+    """It is in the ledger as `running` from here on, until `end`. Close it afterwards.
+
+    A person watches an `interactive` attempt, so plugins do not stop it. `opening` has what else is known of it.
+    """
 
     def __init__(
+        self, choice: Choice, agent: Agent | None, verifier: Verifier, opening: Attempt, *, interactive: bool = False
+    ) -> None:
+        self._choice, self._verifier, self._interactive = choice, verifier, interactive
+        session = dataclasses.replace(choice.session, agent=agent, patience=_SIDECAR_PATIENCE)
+        self.gate = Gate(session, Watch(session, only_warns=interactive or session.task.enforce == "observe"))
+        self.session = self.gate.session
+        env = {**session.caller_env, **session.candidate.env}
+        secrets = [*secrets_in(env), *filter(None, map(env.get, session.task.password_env.values()))]
+        # Other processes tell that the attempt is alive by the lock on its stream.
+        self.stdout = KeptStream(session.ledger.folder, ".out", secrets)
+        self.stderr = KeptStream(session.ledger.folder, ".err", secrets)
+        report = choice.report
+        opening = replace(opening, started_at=now(), model=report.model, inputs=report.files, findings=report.findings)
+        opening = replace(opening, raw_stream=str(self.stdout.path), raw_stderr=str(self.stderr.path))
+        try:
+            self.attempt = session.ledger.note_attempt(report.task, opening, choice.checked.fingerprint)
+        except UsageError:
+            self.close()
+            raise
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """What the agent and the commands that verify its work are told."""
+        return {"PRESPAWN_MODEL": self._choice.report.model or ""}
+
+    def end(
         self,
-        supervisor: Supervisor,
-        command: AgentCommand,
+        failure: Failure | None,
         spawner: Spawner,
         *,
-        interactive: bool,
-        resumption: Launch | None,
-    ) -> None:
-        self._supervisor, self._command, self._spawner = supervisor, command, spawner
-        self._interactive, self._resumed = interactive, resumption is not None
-        self._task, self._report = supervisor.session.task, supervisor.choice.report
-        self.launch = resumption or command.launch(self._task, supervisor.choice.candidate, self._report.addendum)
-        self.agent = command.adapter(self._report.addendum)
-        supervisor.begin_attempt(self.agent, interactive=interactive)
-        self._translator = Translator(supervisor, self.agent)
-        self._began = time.monotonic()
-        self._has_stalled = False
+        exit_code: int | None = None,
+        findings: Iterable[Finding] = (),
+        model: str | None = None,
+        interrupted_by: str | None = None,
+    ) -> Attempt:
+        """Give it its status, and record it. It is `done` only if its outputs are there and pass `verify`.
 
-    def make(self, verifier: Verifier) -> Attempt:
-        state = self._supervisor.session.ledger.folder
-        with closing(KeptStream(state, ".out")) as out, closing(KeptStream(state, ".err")) as err:
-            attempt = self._supervisor.record_start(self._opening(out, err))
-            ending = self._spawn(out, err)
-            failure = self._failure(ending, (out.path, err.path))
-            verify = partial(self._verified, verifier) if verifier.is_wanted else None
-            return self._supervisor.record_end(self._closing(attempt, ending, failure), verify)
-
-    def _verified(self, verifier: Verifier, attempt: Attempt) -> Attempt:
-        verification, failure = verifier.verify(partial(self._spawner.shell, launch=self._told(self.launch)))
-        return self._with_status(replace(attempt, verification=verification), failure)
-
-    def _opening(self, out: KeptStream, err: KeptStream) -> Attempt:
-        return Attempt(
-            status="running",
-            agent=self.agent.name if self._command.known else None,
-            raw_stream=str(out.path),
-            raw_stderr=str(err.path),
-            resumed=self._resumed,
-        )
-
-    def _spawn(self, out: KeptStream, err: KeptStream) -> Ending:
-        def observe(chunk: bytes) -> None:
-            out.add(chunk)
-            self._translator.read_stream(chunk)
-
-        def observe_stderr(chunk: bytes) -> None:
-            err.add(chunk)
-            self._translator.activity.note_sign_of_life()
-
-        try:
-            folder = Path(tempfile.mkdtemp(prefix="", dir=self._spawner.folder))
-            with WARM_WORKERS.kept(), listening(folder, self._translator.answer_hook):
-                launch = self._armed(folder)
-                if self._interactive:
-                    return self._spawner.inheriting(launch, self._is_stopped)
-                return self._spawner.observed(launch, observe, observe_stderr, self._is_stopped_or_stalled)
-        except (OSError, UsageError) as error:
-            return Ending(None, fault=f"the run could not be set up: {error}")
-        finally:
-            self.agent.disarm()
-            self._translator.read_stream(b"\n")
-            for kept in (out, err):
-                kept.complete()
-            fault = out.fault or err.fault
-            if fault:
-                message = f"the copy of the agent's output in {out.path.parent} is incomplete: {fault.strerror}"
-                self._supervisor.session.say(message)
-
-    def _told(self, launch: Launch) -> Launch:
-        told = {"PRESPAWN_TASK_ID": self._task.id, "PRESPAWN_MODEL": self._report.model or ""}
-        return replace(launch, env=launch.env | told)
-
-    def _armed(self, folder: Path) -> Launch:
-        files = {"PRESPAWN_ADDENDUM_FILE": self.agent.addendum, "PRESPAWN_PROMPT_FILE": self._task.description}
-        env = {"PRESPAWN_GATE": str(write_gate_script(folder))}
-        for variable, text in files.items():
-            env[variable] = str(folder / variable.lower())
-            Path(env[variable]).write_bytes(text.encode(errors="surrogateescape"))
-        launch = self._told(replace(self.launch, env=self.launch.env | env))
-        attached = ToolCall(tool="prompt", reads=tuple(self.agent.attachments(launch)), attached=True)
-        self._supervisor.watch.summary.note(attached, in_stream=False)
-        (folder / "agent").mkdir()
-        arming = Arming(
-            gate=(*relay_command(folder), self.agent.name),
-            folder=folder / "agent",
-            sidecars=self._supervisor.session.sidecars.folder,
-            addendum_sent=self._command.holds("{addendum}"),
-        )
-        try:
-            return self.agent.arm(launch, arming)
-        except (OSError, UsageError):
-            raise
-        except Exception as error:
-            raise UsageError(f'the adapter "{self.agent.name}" crashed: {type(error).__name__}: {error}') from error
-
-    def _is_stopped(self) -> bool:
-        if self._task.enforce == "require" and self._began_without_the_gate():
-            self._supervisor.watch.halt(Failure("policy-not-enforced", "the agent began work without calling the gate"))
-        return self._supervisor.watch.stop is not None
-
-    def _is_stopped_or_stalled(self) -> bool:
-        if self._spawner.is_passing_output_on:
-            self._translator.activity.note_sign_of_life()
-        if self._task.idle_timeout and self._translator.seconds_idle() > self._task.idle_timeout:
-            self._has_stalled = True
-        return self._is_stopped() or self._has_stalled
-
-    def _began_without_the_gate(self) -> bool:
-        if self._translator.gate_was_called:
-            return False
-        should_have_called = self.agent.confirms_start and not self._interactive
-        is_overdue = time.monotonic() - self._began > _SECONDS_TO_CALL_THE_GATE
-        return self._translator.worked_ungated or (should_have_called and is_overdue)
-
-    def _failure(self, ending: Ending, streams: tuple[Path, ...]) -> Failure | None:
-        """A stop that prespawn made outranks whatever the stream says."""
-        if self._is_stopped():
-            return self._supervisor.watch.stop
-        if ending.timed_out:
-            evidence = f"still running at the timeout of {self._task.timeout:g} s"
-            return self._unless_finished(Failure("agent-hard-timeout", evidence), streams)
-        if self._has_stalled:
-            evidence = f"silent for the idle_timeout of {self._task.idle_timeout:g} s"
-            return self._unless_finished(Failure("agent-stalled", evidence), streams)
-        if ending.fault or ending.exit_code is None:
-            return Failure("wrapper-internal", ending.fault or "")
-        return self._diagnosed(self._outcome(ending.exit_code, streams))
-
-    def _outcome(self, exit_code: int, streams: tuple[Path, ...]) -> Outcome:
-        must_answer = self.agent.reports_answers and not self._interactive
-        dialect = self._translator.stream_dialect
-        return self._supervisor.watch.summary.outcome(exit_code, dialect, streams, must_answer=must_answer)
-
-    def _unless_finished(self, timeout: Failure, streams: tuple[Path, ...]) -> Failure | None:
-        """Some clients finish and then fail to exit. Such a run is judged by its last word, as if it had exited."""
-        outcome = self._outcome(0, streams)
-        if not has_ended(outcome):
-            return timeout
-        failure = self._diagnosed(outcome)
-        if failure is None:
-            self._supervisor.warn(f"the agent had reported success, but did not exit: it was {timeout.evidence}")
-        elif failure.failure_class == "agent-no-answer":
-            return timeout
-        return failure
-
-    def _diagnosed(self, outcome: Outcome) -> Failure | None:
-        failure = diagnose(self._supervisor.session, self._supervisor.watch.summary, outcome)
-        if failure is None and blocks(self._unenforced()):
-            return Failure("policy-not-enforced", "the agent ran to its end without calling the gate")
-        if failure and self._interactive:  # it is never resumed for the user
-            return with_repair_command(failure, self._lasting_transcript())
-        return failure
-
-    def _lasting_transcript(self) -> Path | None:
-        """Not a copy that the adapter keeps in the run's folder, which is about to be removed."""
-        transcript = self.agent.transcript(self.launch)
-        return None if transcript and transcript.is_relative_to(self._spawner.folder) else transcript
-
-    def _unenforced(self) -> list[Finding]:
-        """For an agent that prespawn does not know, it is worth saying only when the task has rules to obey."""
-        task, model = self._task, self._supervisor.session.model
-        has_rules = task.forbidden or task.enforce == "require" or model.refuses("image") or model.refuses("pdf")
-        if self._translator.gate_was_called or not (self._command.known or has_rules):
-            return []
-        if self._command.known:
-            cause = self.agent.obstacle(self.launch) or "the agent never called the gate"
-            fix = "turn the agent's hooks on; `enforce: require` refuses such runs"
+        `spawner` runs the commands of `verify`. `model` is the one that the client has reported.
+        """
+        watch = self.gate.watch
+        attempt = replace(self.attempt, exit_code=exit_code, status="done")
+        refusals = [attachment_finding(denial, "block") for denial in watch.refused_prompt if not self._interactive]
+        attempt = replace(attempt, findings=(*attempt.findings, *findings, *refusals, *watch.screener.findings))
+        if interrupted_by:
+            attempt = replace(attempt, status="interrupted", evidence=f"it was ended by {interrupted_by}")
+        elif refusals or (failure is None and blocks(watch.screener.findings)):
+            attempt = replace(attempt, status="blocked_on_input")
         else:
-            cause = f'"{self._command.words[0]}" is not an agent that prespawn knows, and it never called the gate'
-            fix = "name the agent with --agent, or have it call $PRESPAWN_GATE before each tool"
-        severity: Severity | None = "block" if task.enforce == "require" else None
-        finding = Finding("policy-not-enforced", f"the policy was only advice: {cause}", fix, severity=severity)
-        return self._supervisor.session.settle([finding])
+            attempt = with_failure(attempt, failure)
+        attempt = _unless_interrupted(attempt, self.attempt, spawner)
+        try:
+            attempt = self._verified(with_outputs(self.session, self._choice.checked, attempt), spawner)
+        except KeyboardInterrupt:  # under a Guard, which takes over no signal
+            self._record(replace(attempt, status="interrupted", evidence="it was ended by KeyboardInterrupt"), model)
+            raise
+        return self._record(attempt, model)
 
-    def _status(self, failure: Failure | None) -> Status:
-        if self._spawner.interruptions.received:
-            return "interrupted"
-        if self._translator.refused_prompt and not self._interactive:
-            return "blocked_on_input"
-        return "failed" if failure else "done"
+    def close(self) -> None:
+        self.stdout.close()
+        self.stderr.close()
 
-    def _closing(self, attempt: Attempt, ending: Ending, failure: Failure | None) -> Attempt:
-        findings = list(attempt.findings)
-        if ending.exit_code is not None:
-            findings += self._unenforced()
-        if self._status(failure) == "blocked_on_input":
-            findings += (attachment_finding(denial, "block") for denial in self._translator.refused_prompt)
-        return self._with_status(replace(attempt, findings=tuple(findings), exit_code=ending.exit_code), failure)
+    def _verified(self, attempt: Attempt, spawner: Spawner) -> Attempt:
+        if attempt.status != "done" or not self._verifier.is_wanted:
+            return attempt
+        session = self.session
+        env = environment_for(session.task, session.candidate, session.caller_env) | self.variables
+        launch = Launch(command=(), env=env, cwd=session.task.workdir)
+        verification, failure = self._verifier.verify(partial(spawner.shell, launch=launch))
+        attempt = replace(attempt, verification=verification)
+        return _unless_interrupted(with_failure(attempt, failure), attempt, spawner)
 
-    def _with_status(self, attempt: Attempt, failure: Failure | None) -> Attempt:
-        status = self._status(failure)
-        attempt = replace(attempt, status=status)
-        if status == "interrupted":
-            interruptions = self._spawner.interruptions
-            return replace(attempt, signal=int(interruptions.received[0]), evidence=interruptions.cause)
-        if status == "failed":
-            return replace(attempt, **failure_fields(presentable(failure)))
-        return attempt
+    def _record(self, attempt: Attempt, reported: str | None) -> Attempt:
+        session, watch, checked = self.session, self.gate.watch, self._choice.checked
+        late = session.graded(session.derived.take_late_failures())
+        attempt = replace(
+            attempt,
+            model=reported or attempt.model,
+            judged_model=attempt.model if reported not in (None, attempt.model) else None,
+            findings=(*attempt.findings, *dropped_inputs(session, watch.summary), *late),
+            denials=tuple(watch.denials),
+            warnings=tuple(watch.warnings),
+            cost_usd=watch.summary.cost,
+        )
+        for stream in (self.stdout, self.stderr):
+            stream.complete()
+        try:
+            self.attempt = record_attempt(session, checked, attempt)
+            if attempt.failure_class == "api-error-unsupported-image" and "image" in watch.summary.media:
+                is_another = reported and not is_same_model(reported, checked.candidate.name)
+                sent_to = replace(checked.candidate, name=reported) if is_another else checked.candidate
+                learn_text_only(session, sent_to, self.attempt.evidence or "")
+        except UsageError as error:  # the run has been paid for, so its result is still given
+            session.say(str(error))
+            self.attempt = masked(attempt)
+        return self.attempt
+
+
+def _unless_interrupted(judged: Attempt, unjudged: Attempt, spawner: Spawner) -> Attempt:
+    """A signal outranks any verdict, since it may be the cause of it."""
+    interruptions = spawner.interruptions
+    if not interruptions.received:
+        return judged
+    attempt = replace(unjudged, exit_code=judged.exit_code, findings=judged.findings, status="interrupted")
+    return replace(attempt, signal=int(interruptions.received[0]), evidence=interruptions.cause)
+
+
+def record_of_run(choice: Choice, made: Sequence[Attempt], status: Status) -> Record:
+    """The task's record. The attempts `made` here come last, whatever other runs have recorded meanwhile."""
+    report, own = choice.report, {attempt.number for attempt in made}
+    try:
+        history = choice.session.ledger.history(report.task)
+    except UsageError:  # recording the attempt has failed too, and said so
+        history = []
+    earlier = [attempt for _, attempt in reversed(history) if attempt.number not in own]
+    record = record_of(report, [*earlier, *made], status)
+    if made:
+        return record
+    # With no attempt of its own, an earlier run's "retry" would pass for this one's.
+    return replace(record_of(report, (), status), attempts=record.attempts, cost_usd=record.cost_usd)

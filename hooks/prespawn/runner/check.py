@@ -6,10 +6,10 @@ from typing import Unpack
 from prespawn.core.errors import UsageError
 from prespawn.core.records import Report
 from prespawn.core.task import Task
-from prespawn.gate.supervisor import Supervisor
 from prespawn.plugins.calling import Plugins
 from prespawn.preflight.launch import AgentCommand
-from prespawn.preflight.session import Session
+from prespawn.preflight.routing import Router, recorded
+from prespawn.preflight.session import open_session
 from prespawn.state.host import Host
 from prespawn.task.load import Options, TaskSource, load_task, named
 
@@ -30,7 +30,6 @@ def check_task(task: Task, options: Options, *, static: bool, force: bool, promi
     task, host = named(task), Host.this_process()
     plugins = Plugins(task)
     command = AgentCommand.of(task.agent, plugins, host.env) if task.agent else None
-    with Session(
-        task, "static" if static else "check", options, host=host, plugins=plugins, command=command
-    ) as session:
-        return Supervisor(session, force=force).check(promised)
+    mode = "static" if static else "check"
+    with open_session(task, mode, options, host=host, plugins=plugins, command=command) as session:
+        return recorded(Router(session, force=force, promised=promised).choose()).report

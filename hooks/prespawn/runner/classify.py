@@ -1,11 +1,11 @@
 """Classifying a run that somebody else spawned."""
 
-import codecs
 import os
+import shutil
 import stat
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -17,19 +17,22 @@ from prespawn.core.events import Event
 from prespawn.core.failures import Failure
 from prespawn.core.model import Candidate
 from prespawn.core.records import Attempt, Classification, Report, failure_fields
-from prespawn.core.text import encoding_of, printable
-from prespawn.diagnosis.delivery import with_delivery
+from prespawn.core.text import printable
 from prespawn.diagnosis.failure import adapter_crash, diagnose, dropped_inputs, presentable
-from prespawn.diagnosis.recording import record_attempt, run_post_hooks
+from prespawn.diagnosis.recording import run_post_hooks
 from prespawn.diagnosis.stream import StreamReader
 from prespawn.diagnosis.summary import EventSummary
 from prespawn.plugins.agent import Agent
-from prespawn.preflight.session import Session
-from prespawn.state.ledger import Ledger, Setup
+from prespawn.preflight.routing import Choice, recorded
+from prespawn.preflight.session import Session, open_session
+from prespawn.runner.attempt import LiveAttempt, record_of_run
+from prespawn.runner.verification import Verifier, quiet_spawner
+from prespawn.state.host import Host
+from prespawn.state.ledger import CheckedTask, Ledger
 from prespawn.state.places import Place, state_folder
 from prespawn.state.saved_text import open_without_waiting
-from prespawn.state.streams import KeptStream, prune_streams
-from prespawn.task.load import Options, load_task
+from prespawn.state.streams import prune_streams
+from prespawn.task.load import Options, load_task, with_secrets_restored
 
 _CHUNK = 1024**2
 
@@ -45,47 +48,51 @@ def classify(
 ) -> Classification:
     """Say why a finished run failed, from its output and exit code. For a success, `failure_class` is None.
 
-    With `id`, the task's `outputs` are checked, the attempt is recorded against its last `check`, and the post-run
-    hooks are called.
+    With `id`, the task's `outputs` are checked and its `verify` commands run. The attempt is then recorded against
+    its last `check`, and the post-run hooks are called.
     """
     options = Options(id=id, state_dir=state_dir, cache_dir=cache_dir)
-    report, setup = _last_check(options)
-    with Session(setup.task, "classify", options) as session, ExitStack() as spools:
-        out = _as_utf8_file(Path(raw_stream), spools) if raw_stream else None
-        err = _as_utf8_file(Path(raw_stderr), spools) if raw_stderr else None
-        streams = tuple(path for path in (out, err) if path)
+    report, checked = _last_check(options)
+    with open_session(checked.task, "check", options) as session, ExitStack() as resources:
+        out = _as_file(Path(raw_stream), resources) if raw_stream else None
+        err = _as_file(Path(raw_stderr), resources) if raw_stderr else None
         if exit_code < 0:  # as `subprocess` reports a signal
             exit_code = 128 - exit_code
-        summary = EventSummary(session)
-        agent, failure = _read(session, summary, streams[:1])
-        failure = failure or diagnose(session, summary, summary.outcome(exit_code, agent, streams))
-        if failure and failure.failure_class == "agent-exit-nonzero" and all(map(_is_blank, streams)):
-            failure = Failure("wrapper-internal", f"exit code {exit_code}, and {raw_stream} is missing or empty")
-        verdict = failure_fields(presentable(failure))
-        dropped = tuple(dropped_inputs(session, summary))
         if id is None:
-            return Classification(**verdict, findings=dropped)
-        attempt = Attempt(
-            **verdict,
-            findings=report.findings + dropped,
-            status="failed" if failure else "done",
-            agent=agent.name if agent else None,
-            model=report.model,
-            inputs=report.files,
-            exit_code=exit_code,
-            cost_usd=summary.cost,
-        )
-        attempt = replace(attempt, raw_stream=_keep(session, out, ".out"), raw_stderr=_keep(session, err, ".err"))
-        session.ledger.note_check(report, setup)
-        attempt = record_attempt(session, setup, with_delivery(session, setup, attempt))
+            summary = EventSummary(session.task, session.file_types)
+            _, failure = _diagnose(session, summary, (out, err), exit_code, raw_stream)
+            dropped = tuple(dropped_inputs(session, summary))
+            return Classification(**failure_fields(presentable(failure)), findings=dropped)
+
+        choice = recorded(Choice(report, session, checked))
+        live = LiveAttempt(choice, None, Verifier(session.task), Attempt(status="running"))
+        resources.callback(live.close)
+        for path, kept in ((out, live.stdout), (err, live.stderr)):
+            for chunk in _chunks(path) if path else ():
+                kept.add(chunk)
+        agent, failure = _diagnose(session, live.gate.watch.summary, (out, err), exit_code, raw_stream)
+        live.attempt = replace(live.attempt, agent=agent.name if agent else None, started_at=None)
+        with quiet_spawner(session.task, live.stderr) as spawner:
+            attempt = live.end(failure, spawner, exit_code=exit_code, model=agent.reported_model if agent else None)
         prune_streams(session.ledger.folder)
-        run_post_hooks(session, session.ledger.records(report.task)[0])
+        run_post_hooks(session, record_of_run(choice, [attempt], attempt.status))
         fields = {name: getattr(attempt, name) for name in Classification.__struct_fields__}
         # The check has given its own findings already.
         return replace(Classification(**fields), findings=attempt.findings[len(report.findings) :])
 
 
-def _last_check(options: Options) -> tuple[Report, Setup]:
+def _diagnose(
+    session: Session, summary: EventSummary, paths: Iterable[Path | None], exit_code: int, name: object
+) -> tuple[Agent | None, Failure | None]:
+    streams = tuple(filter(None, paths))
+    agent, failure = _read(session, summary, streams[:1])
+    failure = failure or diagnose(session, summary, summary.outcome(exit_code, agent, streams))
+    if failure and failure.failure_class == "agent-exit-nonzero" and all(map(_is_blank, streams)):
+        failure = Failure("wrapper-internal", f"exit code {exit_code}, and {name} is missing or empty")
+    return agent, failure
+
+
+def _last_check(options: Options) -> tuple[Report, CheckedTask]:
     """The task as it was when it was checked, since the agent may have edited its file; else the project's defaults."""
     task_id = options.get("id")
     if task_id == "":
@@ -93,9 +100,10 @@ def _last_check(options: Options) -> tuple[Report, Setup]:
     if task_id:
         last_check = Ledger(state_folder(options.get("state_dir"))).last_check(printable(task_id))
         if last_check:
-            return last_check
+            report, checked = last_check
+            return report, replace(checked, task=with_secrets_restored(checked.task, Host.this_process()))
     task = load_task(None, options)
-    return Report(task=task.id, status="ready"), Setup(task, Candidate(), "")
+    return Report(task=task.id, status="ready"), CheckedTask(task, Candidate(), "")
 
 
 def _read(session: Session, summary: EventSummary, streams: Iterable[Path]) -> tuple[Agent | None, Failure | None]:
@@ -114,16 +122,6 @@ def _read(session: Session, summary: EventSummary, streams: Iterable[Path]) -> t
     return reader.agent, None
 
 
-def _keep(session: Session, stream: Path | None, suffix: str) -> str | None:
-    if stream is None:
-        return None
-    with closing(KeptStream(session.ledger.folder, suffix)) as kept:
-        for chunk in _chunks(stream):
-            kept.add(chunk)
-        kept.complete()
-    return str(kept.path)
-
-
 def _chunks(path: Path) -> Iterator[bytes]:
     with path.open("rb") as file:
         yield from iter(partial(file.read, _CHUNK), b"")
@@ -133,20 +131,18 @@ def _is_blank(path: Path) -> bool:
     return not any(chunk.strip() for chunk in _chunks(path))
 
 
-def _as_utf8_file(path: Path, spools: ExitStack) -> Path | None:
-    """`path`, or a copy when it is a pipe or in another encoding, as PowerShell writes. None if it is missing."""
+def _as_file(path: Path, resources: ExitStack) -> Path | None:
+    """`path`, or a copy when it is a pipe, which can be read only once. None if it is missing."""
     try:
         mode = path.stat().st_mode
         if not (stat.S_ISREG(mode) or stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) or path.samefile(os.devnull)):
             raise UsageError(f"{path}: not a file or a pipe")
         with open_without_waiting(path) as file:
-            head = file.read(_CHUNK)
-            if stat.S_ISREG(mode) and encoding_of(head) == "utf-8":
+            if stat.S_ISREG(mode):
                 return Path(os.path.realpath(path))
-            copy = Path(spools.enter_context(tempfile.TemporaryDirectory(prefix="prespawn-")), "stream")
+            copy = Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="prespawn-")), "stream")
             with copy.open("wb") as spool:
-                chunks = chain([head], iter(partial(file.read, _CHUNK), b""))
-                spool.writelines(text.encode() for text in codecs.iterdecode(chunks, encoding_of(head), "replace"))
+                shutil.copyfileobj(file, spool)
             return copy
     except FileNotFoundError:
         return None

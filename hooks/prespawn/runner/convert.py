@@ -1,5 +1,6 @@
 """Converting files for a model, with no task: the copies are written where the user can keep them."""
 
+import dataclasses
 import os
 from collections.abc import Iterable, Sequence
 from itertools import count
@@ -7,32 +8,24 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from prespawn.core.copies import Converted
 from prespawn.core.errors import UsageError
 from prespawn.core.files import InputFile
 from prespawn.core.findings import Finding, blocks
-from prespawn.core.model import Candidate, Model
+from prespawn.core.model import Model
+from prespawn.core.presentation import Converted, Presentation
 from prespawn.core.records import Report, Status
-from prespawn.files.copies import Order, own_name_of
-from prespawn.preflight.conversion import fill_orders, notice_of
+from prespawn.files.derived import own_name_of
 from prespawn.preflight.inputs import inspect_inputs
-from prespawn.preflight.judgement import judge_inputs
+from prespawn.preflight.judgement import findings_on_input, present_inputs
 from prespawn.preflight.launch import adapter_named
-from prespawn.preflight.session import Session
-from prespawn.preflight.target import target_for
+from prespawn.preflight.routing import following
+from prespawn.preflight.session import Session, open_session
+from prespawn.state.atomic import write_atomically
 from prespawn.state.places import Place
 from prespawn.task.keys import is_variable_name
 from prespawn.task.load import Options, Paths, as_texts, load_task
 
 _USUAL_INPUT = ("text", "image", "pdf")  # of a model that is not named, or not known
-_CANNOT_REACH = (
-    "image-format-unsupported",
-    "agent-cannot-read",
-    "model-no-audio",
-    "model-no-video",
-    "pdf-no-text",
-    "office-no-text",
-)
 
 
 def convert(
@@ -61,77 +54,66 @@ def convert(
         if not is_variable_name(password_env):  # it may be the password itself, so the error does not quote it
             raise UsageError("--password-env takes the name of the environment variable that holds the password")
         task = replace(task, password_env=dict.fromkeys(paths, password_env))
-    with Session(task, "convert", options) as session:
-        if agent:
-            session = session.with_agent(adapter_named(session.plugins, agent)())
+    with open_session(task, "convert", options) as opened:
+        client = adapter_named(opened.plugins, agent)() if agent else None
+        session = dataclasses.replace(opened, agent=client, find_inputs=lambda: paths)
         session = session.with_model(_model_of(session))
+        inputs = inspect_inputs(session, dict.fromkeys(paths, "attachment"))
         numbers = tuple(sorted(set(pages)))
         if numbers:
-            made, findings = _pages_of(session, paths, numbers)
+            presentations = [_pages_of(session, file, numbers) for file in inputs]
         else:
-            made, findings = _whole(session, paths)
-        folder = Path(to or ".").absolute()
-        written = tuple(_written(session, file, folder) for file in made)
-    findings = [_as_failure(finding, written) for finding in findings]
+            presentations = present_inputs(session, inputs)
+        written = tuple(_written(session, shown, Path(to or ".").absolute()) for shown in presentations)
+        findings = [
+            _as_failure(session, finding, file)
+            for shown, file in zip(presentations, written, strict=True)
+            for finding in findings_on_input(session, shown)
+        ]
     status: Status = "blocked_on_input" if blocks(findings) else "ready"
     return Report(task=task.id, status=status, model=session.model.name, files=written, findings=tuple(findings))
 
 
 def _model_of(session: Session) -> Model:
-    candidate = (session.task.candidates or (Candidate(),))[0]
-    model = session.resolve(candidate)
-    if model.input is None:
-        return session.resolve(replace(candidate, input=_USUAL_INPUT))
-    return model
+    session = following(session)
+    if session.model.input is None:
+        return session.resolve(replace(session.candidate, input=_USUAL_INPUT))
+    return session.model
 
 
-def _as_failure(finding: Finding, files: Sequence[InputFile]) -> Finding:
+def _as_failure(session: Session, finding: Finding, written: InputFile) -> Finding:
     """What only warns of a task's input is a failure here, if it leaves nothing to write."""
-    has_copies = any(file.copies for file in files if file.path == finding.path)
-    if finding.code in _CANNOT_REACH and not has_copies:
-        return replace(finding, severity="block")
-    return finding
+    is_lost = session.code_of(finding).about == "reach" or finding.code in ("check-timeout", "check-crashed")
+    return replace(finding, severity="block") if is_lost and not written.copies else finding
 
 
-def _whole(session: Session, paths: Sequence[str]) -> tuple[list[InputFile], list[Finding]]:
-    judged = judge_inputs(session, inspect_inputs(session, dict.fromkeys(paths, "attachment")))
-    return judged.files, [*judged.inherent, *judged.own]
+def _pages_of(session: Session, file: InputFile, pages: tuple[int, ...]) -> Presentation:
+    result = _pictures_of(session, file, pages)
+    if isinstance(result, Converted):
+        file, finding = replace(file, copies=result.paths), result.notice
+    else:
+        finding = replace(result, severity="block")
+    return Presentation(file=file, findings=tuple(session.graded([finding], file.path)))
 
 
-def _pages_of(session: Session, paths: Sequence[str], pages: tuple[int, ...]) -> tuple[list[InputFile], list[Finding]]:
-    files, findings = [], []
-    for path in paths:
-        file = session.inspect(path)
-        result = _pictures_of(session, path, pages)
-        if isinstance(result, Converted):
-            file = replace(file, copies=result.paths)
-            finding = notice_of(result)
-        else:
-            finding = replace(result, severity="block")
-        files.append(file)
-        findings += session.settle([finding], file)
-    return files, findings
-
-
-def _pictures_of(session: Session, path: str, pages: tuple[int, ...]) -> Converted | Finding:
+def _pictures_of(session: Session, file: InputFile, pages: tuple[int, ...]) -> Converted | Finding:
     """A locked or damaged PDF is first opened or rebuilt."""
-    faults = session.settle(session.inspected(path).inspection.faults)
-    if blocks(faults):
-        sound_copy = session.convert(path)
+    shown = session.presenter.outline(file)
+    if shown.blocker:
+        sound_copy = session.convert(file.path)
         if not isinstance(sound_copy, Converted):
-            return sound_copy or faults[0]
-        path = sound_copy.paths[0]
-    order = Order(session.inspected(path).contents, replace(target_for(session, path), pages=pages))
+            return sound_copy or shown.blocker
+        shown = session.presenter.outline(session.inspect(sound_copy.paths[0]))
     pageless = Finding("file-type-mismatch", "has no pages that can be drawn", "leave out --pages")
-    return fill_orders(session, {path: order}, again=False)[path] or pageless
+    return session.presenter.pictures_of(shown, pages) or pageless
 
 
-def _written(session: Session, file: InputFile, folder: Path) -> InputFile:
-    """`file` with its copies and its text in `folder`. The text comes last, since it may name the others."""
-    sources = list(file.copies)
-    if file.sidecar and file.sidecar not in sources and _has_text(session, file):
-        sources.append(file.sidecar)
-    mode = 0o600 if session.password_variable(file.path) else 0o666
+def _written(session: Session, shown: Presentation, folder: Path) -> InputFile:
+    """The file with its copies and its text in `folder`. The text comes last, since it may name the others."""
+    file, sources = shown.file, list(shown.file.copies)
+    if shown.text and shown.text.has_text and shown.text.path not in sources:
+        sources.append(shown.text.path)
+    mode = 0o600 if session.presenter.password_variable(file.path) else 0o666
     moved: dict[str, str] = {}
     for source in sources:
         data = Path(source).read_bytes()
@@ -140,11 +122,6 @@ def _written(session: Session, file: InputFile, folder: Path) -> InputFile:
                 data = data.replace(os.fsencode(old), os.fsencode(new))
         moved[source] = str(_write_new(folder, _name_for(file, source), data, mode))
     return replace(file, copies=tuple(moved.values()), sidecar=moved.get(file.sidecar or ""))
-
-
-def _has_text(session: Session, file: InputFile) -> bool:
-    sidecar = session.sidecar(file.path)
-    return sidecar is not None and sidecar.has_text
 
 
 def _name_for(file: InputFile, source: str) -> Path:
@@ -165,8 +142,7 @@ def _write_new(folder: Path, name: Path, data: bytes, mode: int) -> Path:
         for number in count(1):
             path = folder / (name if number == 1 else name.with_stem(f"{name.stem}-{number}"))
             if not os.path.lexists(path):
-                with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-                    file.write(data)
+                write_atomically(path, data, mode=mode)
                 break
             if path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data:
                 break

@@ -3,29 +3,18 @@
 import os
 import select
 import stat
-from typing import BinaryIO
 
 from msgspec.structs import replace
 
 from prespawn.core.errors import UsageError
 from prespawn.core.model import Candidate
 from prespawn.core.task import Task
-from prespawn.core.text import encoding_of
 from prespawn.preflight.launch import AgentCommand
 from prespawn.state.host import Host
-from prespawn.task.load import MAX_DESCRIPTION
+from prespawn.task.load import MAX_DESCRIPTION, decode_prompt, read_prompt
 
 # A caller may leave a pipe open and never write to it. Claude Code gives up on one after 3 seconds.
 _SECONDS_FOR_FIRST_BYTE = 10
-
-
-def read_prompt(stdin: BinaryIO) -> bytes:
-    return stdin.read(4 * MAX_DESCRIPTION + 8)  # at four bytes a character, enough to be refused
-
-
-def decode_prompt(data: bytes) -> str:
-    encoding = encoding_of(data)
-    return data.decode(encoding, "surrogateescape" if encoding == "utf-8" else "replace")
 
 
 def with_piped_prompt(task: Task, command: AgentCommand, host: Host) -> tuple[Task, AgentCommand]:

@@ -6,11 +6,10 @@ from prespawn.core.errors import UsageError
 from prespawn.core.records import Attempt
 from prespawn.core.text import plural
 from prespawn.diagnosis.failure import complaint_of, refused_modalities
-from prespawn.gate.supervisor import Supervisor
 from prespawn.plugins.agent import Launch
 from prespawn.preflight.session import Session
-from prespawn.runner.attempt import AttemptRunner
 from prespawn.runner.repair import Repair, repair_file
+from prespawn.runner.spawn import Spawn
 
 _STRUCTURE_PROMPT = (
     "The last request failed because of a fault in this conversation's history, which has now been repaired. Go on"
@@ -22,18 +21,18 @@ _MEDIA_PROMPT = (
 )
 
 
-def recover(supervisor: Supervisor, tried: AttemptRunner, attempt: Attempt) -> Launch | None:
+def recover(tried: Spawn, attempt: Attempt) -> Launch | None:
     """Repair the transcript and return the launch that resumes it; None lets the failure stand."""
-    task = supervisor.session.task
+    task = tried.gate.session.task
     if not task.recover or task.enforce == "observe":
         return None
     if complaint_of(attempt.failure_class, attempt.evidence).of_structure:
-        return _with_sound_structure(supervisor.session, tried, attempt)
+        return _with_sound_structure(tried.gate.session_for(None), tried, attempt)
     modalities = refused_modalities(attempt.failure_class, attempt.evidence)
-    return _without_media(supervisor, tried, attempt, modalities) if modalities else None
+    return _without_media(tried, attempt, modalities) if modalities else None
 
 
-def _with_sound_structure(session: Session, tried: AttemptRunner, attempt: Attempt) -> Launch | None:
+def _with_sound_structure(session: Session, tried: Spawn, attempt: Attempt) -> Launch | None:
     resumption = tried.agent.resume(tried.launch, _STRUCTURE_PROMPT)
     if resumption is None:
         return None
@@ -44,11 +43,9 @@ def _with_sound_structure(session: Session, tried: AttemptRunner, attempt: Attem
     return resumption
 
 
-def _without_media(
-    supervisor: Supervisor, tried: AttemptRunner, attempt: Attempt, modalities: tuple[str, ...]
-) -> Launch | None:
-    session = supervisor.session
-    suspects = supervisor.watch.summary.last_read(modalities)
+def _without_media(tried: Spawn, attempt: Attempt, modalities: tuple[str, ...]) -> Launch | None:
+    session = tried.gate.session_for(None)
+    suspects = tried.gate.watch.summary.last_read(modalities)
     if _is_the_tasks_own(session, attempt, modalities, suspects):
         return None
     what = ", ".join(map(json.dumps, suspects[:5])) or "a file that was read"
@@ -58,14 +55,12 @@ def _without_media(
     repair = _repair(session, tried, modalities)
     if not (repair and repair.replaced):
         return None
-    _deny_from_now_on(supervisor, attempt, modalities, suspects)
+    _deny_from_now_on(session, attempt, modalities, suspects)
     session.say(f"removed {plural(repair.replaced, 'file')} from the conversation (backup: {repair.backup}); resuming")
     return resumption
 
 
-def _repair(
-    session: Session, tried: AttemptRunner, modalities: tuple[str, ...], error: str | None = None
-) -> Repair | None:
+def _repair(session: Session, tried: Spawn, modalities: tuple[str, ...], error: str | None = None) -> Repair | None:
     """Replace media of these modalities and, given the `error` that names one, fix the faults of structure."""
     transcript = tried.agent.transcript(tried.launch)
     if transcript is None:
@@ -81,23 +76,22 @@ def _is_the_tasks_own(session: Session, attempt: Attempt, modalities: tuple[str,
     """Whether the refused file is, or may be, an input of the task. Without it, the run would only seem to succeed."""
     kinds = _kinds(session, modalities)
     own = {file.path: file for file in attempt.inputs if file.origin != "folder" and file.kind in kinds}
-    shown = {path for path in own if not session.withholds(path)}
+    shown = {path for path in own if not session.present(path).withheld}
     if attempt.failure_class == "api-error-unsupported-image" or not suspects:
         return bool(shown)
     hashes = {own[path].sha256 for path in shown}
     return any(path in shown or session.inspect(path).sha256 in hashes for path in suspects)
 
 
-def _deny_from_now_on(
-    supervisor: Supervisor, attempt: Attempt, modalities: tuple[str, ...], suspects: list[str]
-) -> None:
-    if attempt.failure_class == "api-error-unsupported-image":
-        supervisor.withhold_images(attempt.evidence)
-        return
+def _deny_from_now_on(session: Session, attempt: Attempt, modalities: tuple[str, ...], suspects: list[str]) -> None:
+    evidence = attempt.evidence or attempt.failure_class or ""
     # By content, so that the agent may fix the file and read it then.
-    hashes = list(filter(None, (supervisor.session.inspect(path).sha256 for path in suspects)))
-    refused = dict.fromkeys(hashes or _kinds(supervisor.session, modalities), attempt.evidence or "")
-    supervisor.withhold_refused(refused, modalities)
+    hashes = list(filter(None, (session.inspect(path).sha256 for path in suspects)))
+    if attempt.failure_class == "api-error-unsupported-image":
+        session.refusals.note_images(session.model, evidence)
+    else:
+        session.refusals.note_files(session.model, hashes or _kinds(session, modalities), evidence)
+        session.refusals.modalities.update(modalities)
 
 
 def _kinds(session: Session, modalities: tuple[str, ...]) -> set[str]:

@@ -11,15 +11,15 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from prespawn.conversation.history.faults import complaint_in
-from prespawn.conversation.json_edit import edit_json
-from prespawn.conversation.media import normal_modalities
 from prespawn.core.errors import UsageError
 from prespawn.core.records import SCHEMA
-from prespawn.core.text import encoding_of, printable
+from prespawn.core.text import printable
+from prespawn.history_repair.faults import complaint_in
+from prespawn.history_repair.json_edit import edit_json
+from prespawn.media.strip import normal_modalities
 from prespawn.plugins.agent import Agent, Json
 from prespawn.plugins.calling import Plugins
-from prespawn.runner.stored_history import Repaired, UnfitError, Work, repair_values
+from prespawn.runner.stored_history import RepairedFile, RepairWork, UnrepairableError, repair_values
 from prespawn.state.atomic import copy_access, write_atomically
 
 MAX_BYTES = 1024**3  # the file is held in memory several times over
@@ -74,18 +74,18 @@ def repair_file(
     dry_run: bool = False,
 ) -> Repair:
     """The file is replaced in one step, and whatever needs no edit stays as it is, byte for byte."""
-    work = Work(normal_modalities(modalities), structure, error)
+    work = RepairWork(normal_modalities(modalities), structure, error)
     failure = f"cannot repair {printable(str(path))}"
     try:
         original = _read(path)
-        mark, text, codec = _decode(original)
-        text, done = _repair_text(text, agents, work)
+        mark = codecs.BOM_UTF8 if original.startswith(codecs.BOM_UTF8) else b""
+        text, done = _repair_text(original.decode("utf-8-sig", "surrogateescape"), agents, work)
         backup = None
         if (done.replaced or done.fixed) and not dry_run:
-            backup = str(_replace(path, original, mark + text.encode(*codec)))
+            backup = str(_replace(path, original, mark + text.encode(errors="surrogateescape")))
     except RecursionError:
         raise UsageError(f"{failure}: its JSON is nested too deeply") from None
-    except (UnfitError, OSError, UnicodeError) as cause:
+    except (UnrepairableError, OSError, UnicodeError) as cause:
         raise UsageError(f"{failure}: {getattr(cause, 'strerror', None) or cause}") from None
     return Repair(
         path=str(path), format=done.format, replaced=done.replaced, fixed=done.fixed, backup=backup, dry_run=dry_run
@@ -95,25 +95,13 @@ def repair_file(
 def _read(path: Path) -> bytes:
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
-        raise UnfitError("it is not a regular file")
+        raise UnrepairableError("it is not a regular file")
     if status.st_size > MAX_BYTES:
-        raise UnfitError(f"it is larger than {MAX_BYTES:,} bytes")
+        raise UnrepairableError(f"it is larger than {MAX_BYTES:,} bytes")
     return path.read_bytes()
 
 
-def _decode(data: bytes) -> tuple[bytes, str, tuple[str, str]]:
-    """The byte order mark, the text, and the codec and error handler that give the same bytes again."""
-    encoding = encoding_of(data).removesuffix("-sig")
-    if encoding in ("utf-16", "utf-32"):
-        encoding += "-le" if data.startswith(codecs.BOM_UTF16_LE) else "-be"
-    codec = (encoding, "surrogateescape" if encoding == "utf-8" else "surrogatepass")
-    mark = "\ufeff".encode(encoding)
-    if not data.startswith(mark):
-        mark = b""
-    return mark, data.removeprefix(mark).decode(*codec), codec
-
-
-def _repair_text(text: str, agents: Iterable[type[Agent]], work: Work) -> tuple[str, Repaired]:
+def _repair_text(text: str, agents: Iterable[type[Agent]], work: RepairWork) -> tuple[str, RepairedFile]:
     pieces, values = _parse(text)
     repaired = repair_values(list(values.values()), agents, work)
     for (number, old), new_values in zip(values.items(), repaired.values, strict=True):
@@ -126,7 +114,7 @@ def _repair_text(text: str, agents: Iterable[type[Agent]], work: Work) -> tuple[
 def _parse(text: str) -> tuple[list[str], dict[int, Any]]:
     """The text in pieces, the whole of it or its lines, and the JSON value of each piece that has one."""
     if not text.strip():
-        raise UnfitError("it is empty")
+        raise UnrepairableError("it is empty")
     try:
         return [text], {0: json.loads(text)}
     except ValueError as error:
@@ -135,7 +123,7 @@ def _parse(text: str) -> tuple[list[str], dict[int, Any]]:
         rows = {number: row for number, row in enumerate(map(_row, lines)) if row is not None}
         # The inner lines of a broken document can look like rows.
         if not rows or text.lstrip().startswith(("[", "{\n", "{\r")):
-            raise UnfitError(f"it is neither JSON nor JSON Lines ({error})") from None
+            raise UnrepairableError(f"it is neither JSON nor JSON Lines ({error})") from None
         return lines, rows
 
 
@@ -152,9 +140,9 @@ def _replace(path: Path, original: bytes, repaired: bytes) -> Path:
     backup = _back_up(path.resolve() if path.is_symlink() else path, original)
     try:
         if _read(path) != original:
-            raise UnfitError("it changed meanwhile; stop the agent that is writing to it, then try again")
+            raise UnrepairableError("it changed meanwhile; stop the agent that is writing to it, then try again")
         write_atomically(path, repaired)
-    except (UnfitError, OSError):
+    except (UnrepairableError, OSError):
         backup.unlink()
         raise
     return backup

@@ -2,15 +2,17 @@
 
 import random
 import time
+from contextlib import closing
 
 from prespawn.core.errors import UsageError
 from prespawn.core.records import Attempt
-from prespawn.gate.supervisor import Supervisor
 from prespawn.plugins.agent import Launch
 from prespawn.preflight.launch import AgentCommand
+from prespawn.preflight.routing import Choice, Router
 from prespawn.process.spawning import Spawner
-from prespawn.runner.attempt import AttemptRunner
+from prespawn.runner.attempt import LiveAttempt
 from prespawn.runner.recovery import recover
+from prespawn.runner.spawn import Spawn
 from prespawn.runner.verification import Verifier
 
 _LONGEST_BACKOFF = 60  # seconds; per-minute limits have cleared by then
@@ -18,10 +20,15 @@ _LONGEST_WAIT = 3600  # with no timeout; a limit that lifts tomorrow is the orch
 
 
 class Retrier:
-    def __init__(self, supervisor: Supervisor, command: AgentCommand, spawner: Spawner, *, interactive: bool) -> None:
-        self._supervisor, self._command, self._spawner = supervisor, command, spawner
-        self._task = supervisor.session.task
-        self._interactive = interactive
+    """`choice` is the model in use. An `interactive` agent is never started again, and nor is a host's session."""
+
+    def __init__(
+        self, router: Router, choice: Choice, command: AgentCommand, spawner: Spawner, *, interactive: bool
+    ) -> None:
+        self.choice = choice
+        self._router, self._command, self._spawner, self._interactive = router, command, spawner, interactive
+        self._task = choice.session.task
+        self._verifier = Verifier(self._task)
         self._ruled_out: dict[int, str] = {}
 
     def make(self) -> list[Attempt]:
@@ -32,25 +39,30 @@ class Retrier:
         except (UsageError, OSError) as error:
             if not made:
                 raise
-            self._supervisor.session.say(f"not trying again: {error}")
+            self.choice.session.say(f"not trying again: {error}")
         return made
 
     def _add_attempts(self, made: list[Attempt]) -> None:
         """A recovery does not count against `max_attempts`."""
-        verifier = Verifier(self._task)
         resumption: Launch | None = None
         while True:
-            runner = AttemptRunner(
-                self._supervisor, self._command, self._spawner, interactive=self._interactive, resumption=resumption
-            )
-            attempt = runner.make(verifier)
+            spawn, attempt = self._attempt(resumption)
             made.append(attempt)
-            if attempt.status != "failed" or self._interactive:
+            if attempt.status != "failed" or self._interactive or spawn.agent.is_session(spawn.launch):
                 return
             has_recovered = any(each.resumed for each in made)
-            resumption = None if has_recovered else recover(self._supervisor, runner, attempt)
+            resumption = None if has_recovered else recover(spawn, attempt)
             if resumption is None and not self._goes_on(attempt, count=sum(not each.resumed for each in made)):
                 return
+
+    def _attempt(self, resumption: Launch | None) -> tuple[Spawn, Attempt]:
+        choice, command = self.choice, self._command
+        agent = command.adapter(choice.report.addendum)
+        launch = resumption or command.launch(self._task, choice.session.candidate, choice.report.addendum)
+        opening = Attempt(status="running", agent=agent.name if command.known else None, resumed=bool(resumption))
+        with closing(LiveAttempt(choice, agent, self._verifier, opening, interactive=self._interactive)) as live:
+            spawn = Spawn(live, command, launch, self._spawner, interactive=self._interactive)
+            return spawn, spawn.run()
 
     def _goes_on(self, attempt: Attempt, count: int) -> bool:
         """Get ready for another attempt, with another model or after a wait, if there is to be one."""
@@ -66,26 +78,25 @@ class Retrier:
             return None
         if attempt.next_action == "switch-model":
             return f"it failed with {attempt.failure_class}"
-        choice = self._supervisor.choice
-        if choice.candidate.endpoint:
-            model, _ = self._supervisor.session.resolve_with_faults(choice.setup.candidate)
+        if self.choice.checked.candidate.endpoint:
+            model, _ = self.choice.session.resolve_with_faults(self.choice.checked.candidate)
             if model.unavailable:
                 return f"its server went away in mid-run: {model.unavailable}"
         return None
 
     def _switch(self, reason: str) -> bool:
-        failed = self._supervisor.choice
-        self._ruled_out[failed.position] = reason
-        if not self._supervisor.switch_model(self._ruled_out):
+        self._ruled_out[self.choice.position] = reason
+        other = self._router.choose(self._ruled_out)
+        if other.report.status != "ready":
             return False
-        self._supervisor.session.say(
-            f"{failed.report.model}: {reason}; going on with {self._supervisor.choice.report.model}"
-        )
+        other.session.ledger.note_check(other.report, other.checked)
+        other.session.say(f"{self.choice.report.model}: {reason}; going on with {other.report.model}")
+        self.choice = other
         return True
 
     def _back_off(self, attempt: Attempt, count: int) -> bool:
         """Wait before the next attempt. False when there is no time for one, or the wait was interrupted."""
-        task, session = self._task, self._supervisor.session
+        task, session = self._task, self.choice.session
         pause = delay(count, task.retry.backoff, attempt.retry_after, jitter=random.random())
         left = self._spawner.deadline - time.monotonic() if task.timeout else _LONGEST_WAIT
         if pause >= left:

@@ -1,5 +1,6 @@
 """The whole job: check, spawn, gate, watch, classify, record."""
 
+import dataclasses
 import os
 import shutil
 import signal
@@ -16,24 +17,26 @@ from prespawn.core.records import Record
 from prespawn.core.task import Task
 from prespawn.diagnosis.recording import run_post_hooks
 from prespawn.gate.listener import private_folder
-from prespawn.gate.supervisor import Supervisor
+from prespawn.plugins.agent import Launch
 from prespawn.plugins.calling import Plugins
 from prespawn.preflight.launch import AgentCommand
-from prespawn.preflight.session import Session
+from prespawn.preflight.routing import Choice, Router, recorded
+from prespawn.preflight.session import open_session
 from prespawn.process.interruptions import Interruptions
 from prespawn.process.spawning import Spawner
 from prespawn.report.terminal import tell
 from prespawn.report.text import finding_lines, meant_file_lines, passed_over_lines
+from prespawn.runner.attempt import record_of_run
 from prespawn.runner.piped_prompt import with_piped_prompt
 from prespawn.runner.retries import Retrier
-from prespawn.runner.unchanged import basis_of, keep_basis, record_if_unchanged
+from prespawn.runner.unchanged import keep_snapshot, record_if_unchanged, snapshot_of
 from prespawn.state.host import Host
 from prespawn.state.locks import shown_as_running
 from prespawn.state.streams import prune_streams
 from prespawn.task.load import Options, TaskSource, as_texts, load_task, named
 
 
-class Wiring(NamedTuple):
+class Connections(NamedTuple):
     """How the agent is connected to its caller. `run` says what each means."""
 
     agent: str | None = None
@@ -79,8 +82,8 @@ def run(
     outputs = (_descriptor(stdout, 1), _descriptor(stderr, 2))
     if isinstance(command, str):
         raise TypeError("command is a list of arguments, not a line for a shell")
-    wiring = Wiring(agent, stdin, interactive, env, outputs, cancel)
-    result = run_task(load_task(task, options), as_texts(command), options, wiring, force=force)
+    connections = Connections(agent, stdin, interactive, env, outputs, cancel)
+    result = run_task(load_task(task, options), as_texts(command), options, connections, force=force)
     if result.signal:
         signal.raise_signal(result.signal)
     return result.record
@@ -97,7 +100,7 @@ def run_task(
     task: Task,
     words: Sequence[str],
     options: Options,
-    wiring: Wiring,
+    connections: Connections,
     *,
     force: bool,
     skip_done: bool = False,
@@ -106,26 +109,26 @@ def run_task(
     """`others_outputs` are the absolute paths that the other tasks of a batch are to write."""
     host = Host.this_process()
     plugins = Plugins(task)
-    env = {**host.env, **(wiring.env or {})}
-    command = AgentCommand.of(_words(task, words), plugins, env, wiring.agent)._replace(stdin=wiring.stdin)
+    env = {**host.env, **(connections.env or {})}
+    command = AgentCommand.of(_words(task, words), plugins, env, connections.agent)._replace(stdin=connections.stdin)
     task, command = with_piped_prompt(task, command, host)
     task = named(_described(task, command), command.words)
-    with Session(
-        task, "run", options, host=host, plugins=plugins, command=command, others_outputs=others_outputs
-    ) as session:
+    with open_session(task, "run", options, host=host, plugins=plugins, command=command) as opened:
+        session = dataclasses.replace(opened, others_outputs=others_outputs)
         done = record_if_unchanged(session, command) if skip_done else None
         if done:
             return RunResult(done, unchanged=True)
-        supervisor = Supervisor(session, force=force)
-        report = supervisor.check()
+        router = Router(session, force=force)
+        choice = recorded(router.choose())
+        report = choice.report
         if report.status != "ready":
-            return RunResult(supervisor.record_with([], report.status))
-        if command.holds("{model}") and not supervisor.choice.candidate.name:
+            return RunResult(record_of_run(choice, [], report.status))
+        if command.holds("{model}") and not choice.session.candidate.name:
             raise UsageError("the command holds {model}, but the task names no model")
-        if wiring.cancel and wiring.cancel.is_set():
-            return RunResult(supervisor.record_with([], "interrupted"))
+        if connections.cancel and connections.cancel.is_set():
+            return RunResult(record_of_run(choice, [], "interrupted"))
         tell([*passed_over_lines(report.passed_over), *meant_file_lines(report), *finding_lines(report.findings)])
-        return _spawn(supervisor, command, wiring)
+        return _spawn(router, choice, command, connections)
 
 
 def _words(task: Task, given: Sequence[str]) -> Sequence[str]:
@@ -148,30 +151,33 @@ def _described(task: Task, command: AgentCommand) -> Task:
     return replace(task, description=command.adapter().prompt(command.launch(task, Candidate())))
 
 
-def _spawn(supervisor: Supervisor, command: AgentCommand, wiring: Wiring) -> RunResult:
-    task, state = supervisor.session.task, supervisor.session.ledger.folder
-    prune_streams(state)
-    basis = basis_of(supervisor.session, command, supervisor.choice.report.files)
-    interactive = _is_interactive(supervisor, command) if wiring.interactive is None else wiring.interactive
+def _spawn(router: Router, choice: Choice, command: AgentCommand, connections: Connections) -> RunResult:
+    session, task = choice.session, choice.session.task
+    prune_streams(session.ledger.folder)
+    before = snapshot_of(session, command, choice.report.files)
+    launch = session.launch_for(session.candidate)
+    interactive = _is_interactive(command, launch) if connections.interactive is None else connections.interactive
+    keeps_stdin = task.retry.max_attempts > 1 and not command.adapter().is_session(launch)
     with (
-        Interruptions(interactive=interactive, cancel=wiring.cancel) as interruptions,
-        shown_as_running(state, task.id),
+        Interruptions(interactive=interactive, cancel=connections.cancel) as interruptions,
+        shown_as_running(session.ledger.folder, task.id),
         private_folder() as folder,
     ):
-        spawner = Spawner(task, interruptions, Path(folder), wiring.outputs)
-        made = Retrier(supervisor, command, spawner, interactive=interactive).make()
+        spawner = Spawner(task, interruptions, Path(folder), connections.outputs, keeps_stdin=keeps_stdin)
+        retrier = Retrier(router, choice, command, spawner, interactive=interactive)
+        made = retrier.make()
     is_cut_short = interruptions.received and made[-1].status == "failed"
-    record = supervisor.record_with(made, "interrupted" if is_cut_short else made[-1].status)
-    run_post_hooks(supervisor.session, record)
+    record = record_of_run(retrier.choice, made, "interrupted" if is_cut_short else made[-1].status)
+    run_post_hooks(retrier.choice.session, record)
     if made[-1].status == "done":
-        keep_basis(supervisor.session, made[-1], basis)
+        keep_snapshot(session, made[-1], before)
     number = interruptions.signals[0] if interruptions.signals else None
     return RunResult(record, number, cost_usd=sum(attempt.cost_usd or 0 for attempt in made))
 
 
-def _is_interactive(supervisor: Supervisor, command: AgentCommand) -> bool:
+def _is_interactive(command: AgentCommand, launch: Launch) -> bool:
     """On a terminal, an agent that nobody knows is taken to be, unless it is handed its prompt."""
     if command.stdin is not None or not (os.isatty(0) and os.isatty(1)):
         return False
-    known = command.adapter().interactive(command.launch(supervisor.session.task, supervisor.choice.candidate))
+    known = command.adapter().interactive(launch)
     return not command.holds("{prompt}") if known is None else known

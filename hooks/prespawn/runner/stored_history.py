@@ -3,17 +3,17 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from prespawn.conversation.history.messages import role_of
-from prespawn.conversation.history.repair import repair_history
-from prespawn.conversation.media import strip_media
 from prespawn.conversation.request_bodies import HISTORY_KEYS, is_continued
 from prespawn.conversation.sdk_objects import is_saved_by_langchain
+from prespawn.history_repair.messages import role_of
+from prespawn.history_repair.repair import repair_history
+from prespawn.media.strip import strip_media
 from prespawn.plugins.agent import Agent, Json
 
 MESSAGES = "messages"  # the format of a conversation that is no agent's
 
 
-class Work(NamedTuple):
+class RepairWork(NamedTuple):
     """What is to be repaired."""
 
     modalities: frozenset[str]
@@ -21,18 +21,18 @@ class Work(NamedTuple):
     error: object
 
 
-class Repaired(NamedTuple):
+class RepairedFile(NamedTuple):
     format: str
     values: list[list[Any]]  # for each JSON value in the file, those that take its place
     replaced: int
     fixed: int | None
 
 
-class UnfitError(Exception):
+class UnrepairableError(Exception):
     """Why the file is left as it is."""
 
 
-def repair_values(values: list[Any], agents: Iterable[type[Agent]], work: Work) -> Repaired:
+def repair_values(values: list[Any], agents: Iterable[type[Agent]], work: RepairWork) -> RepairedFile:
     if all(isinstance(value, dict) for value in values):
         for agent in agents:
             repaired = _repair_transcript(values, agent, work)
@@ -40,19 +40,19 @@ def repair_values(values: list[Any], agents: Iterable[type[Agent]], work: Work) 
                 return repaired
     if len(values) == 1 and _is_history(values[0]):
         messages, replaced, fixed = _repair_messages(values[0], work)
-        return Repaired(MESSAGES, [[messages]], replaced, fixed)
+        return RepairedFile(MESSAGES, [[messages]], replaced, fixed)
     request = values[0] if len(values) == 1 and isinstance(values[0], dict) else {}
     for key in (*HISTORY_KEYS, "history"):  # Gemini's SDK saves a chat under the last
         if _is_history(request.get(key)):
             messages, replaced, fixed = _repair_messages(request[key], work, continued=is_continued(request))
-            return Repaired(MESSAGES, [[request | {key: messages}]], replaced, fixed)
+            return RepairedFile(MESSAGES, [[request | {key: messages}]], replaced, fixed)
     if not _is_history(values):
-        raise UnfitError("it holds no list of messages, and is not the transcript of a known agent")
+        raise UnrepairableError("it holds no list of messages, and is not the transcript of a known agent")
     messages, replaced, fixed = _repair_messages(values, work)
-    return Repaired(MESSAGES, _in_place_of(values, messages), replaced, fixed)
+    return RepairedFile(MESSAGES, _in_place_of(values, messages), replaced, fixed)
 
 
-def _repair_transcript(rows: list[Json], agent: type[Agent], work: Work) -> Repaired | None:
+def _repair_transcript(rows: list[Json], agent: type[Agent], work: RepairWork) -> RepairedFile | None:
     without_media = agent.repair(rows, work.modalities)
     if without_media is None:
         return None
@@ -61,10 +61,12 @@ def _repair_transcript(rows: list[Json], agent: type[Agent], work: Work) -> Repa
     well_formed = agent.repair_structure(kept, work.error) if work.structure else None
     groups, fixed = well_formed or ([[row] for row in kept], None)
     remaining = iter(groups)
-    return Repaired(agent.name, [[] if row is None else next(remaining) for row in stripped], replaced, fixed)
+    return RepairedFile(agent.name, [[] if row is None else next(remaining) for row in stripped], replaced, fixed)
 
 
-def _repair_messages(messages: list[Any], work: Work, *, continued: bool = False) -> tuple[list[Any], int, int | None]:
+def _repair_messages(
+    messages: list[Any], work: RepairWork, *, continued: bool = False
+) -> tuple[list[Any], int, int | None]:
     messages, replaced = strip_media(messages, modalities=work.modalities)
     if not work.structure:
         return messages, replaced, None

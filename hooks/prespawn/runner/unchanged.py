@@ -8,13 +8,13 @@ from hashlib import sha256
 from prespawn.core.codec import to_json
 from prespawn.core.errors import UsageError
 from prespawn.core.files import InputFile
-from prespawn.core.model import Candidate
 from prespawn.core.records import Attempt, Record, record_of
 from prespawn.core.task import Task
 from prespawn.preflight.inputs import gather_inputs, no_inputs_of
-from prespawn.preflight.launch import AgentCommand, as_meant_by
+from prespawn.preflight.launch import AgentCommand
+from prespawn.preflight.routing import as_meant, candidates_of
 from prespawn.preflight.session import Session
-from prespawn.state.ledger import Basis
+from prespawn.state.ledger import Snapshot
 
 # Raising a budget for the tasks that failed must not repeat those that finished within the old one.
 _BUDGETS = ("timeout", "idle_timeout", "max_rounds", "loop_guard", "retry", "recover", "check_seconds", "check_memory")
@@ -26,14 +26,14 @@ _WORD = re.compile(r"[\w./~+-]+")
 _WORDS_TRIED = 2000  # a description may hold a whole file listing
 
 
-def basis_of(session: Session, command: AgentCommand, inputs: Sequence[InputFile]) -> Basis:
+def snapshot_of(session: Session, command: AgentCommand, inputs: Sequence[InputFile]) -> Snapshot:
     """As things are before the agent starts."""
     files = _hashes(session, _named_in_description(session.task))
     files |= {session.locate(file.path): file.sha256 for file in inputs}
-    return Basis(_settings(session, command), files)
+    return Snapshot(_settings(session, command), files)
 
 
-def keep_basis(session: Session, attempt: Attempt, before: Basis) -> None:
+def keep_snapshot(session: Session, attempt: Attempt, before: Snapshot) -> None:
     """Record it as the run has left things, so that a task's own edits are no reason to run it again."""
     inputs = {session.locate(file.path) for file in attempt.inputs}
     files = _hashes(session, map(str, session.plugins.own_files()))
@@ -50,7 +50,7 @@ def keep_basis(session: Session, attempt: Attempt, before: Basis) -> None:
         if os.path.exists(path):
             written.append(path)
     try:
-        session.ledger.note_basis(session.task.id, attempt, Basis(before.settings, files, tuple(written)))
+        session.ledger.note_snapshot(session.task.id, attempt, Snapshot(before.settings, files, tuple(written)))
     except UsageError as error:
         session.say(f"--skip-done will not know that this task is done: {error}")
 
@@ -62,10 +62,10 @@ def record_if_unchanged(session: Session, command: AgentCommand) -> Record | Non
     attempts = [attempt for _, attempt in reversed(ledger.history(task))]
     if last_check is None or not attempts or attempts[-1].status != "done":
         return None
-    basis = ledger.basis(task, attempts[-1])
-    if basis is None or basis.settings != _settings(session, command):
+    snapshot = ledger.snapshot(task, attempts[-1])
+    if snapshot is None or snapshot.settings != _settings(session, command):
         return None
-    if _has_lost_outputs(session, attempts[-1], basis) or _has_other_inputs(session, basis):
+    if _has_lost_outputs(session, attempts[-1], snapshot) or _has_other_inputs(session, snapshot):
         return None
     ledger.note_still_done(task)
     return record_of(last_check[0], attempts, "done")
@@ -81,10 +81,7 @@ def _settings(session: Session, command: AgentCommand) -> str:
         if name not in _NO_PART_OF_THE_RESULT and getattr(task, name) != getattr(defaults, name)
     }
     # The client's own flags, settings and variables may choose the model, or say what an alias means.
-    models = [
-        as_meant_by(command.adapter(), command.launch(task, candidate), candidate).name
-        for candidate in task.candidates or (Candidate(),)
-    ]
+    models = [as_meant(session, candidate).name for candidate in candidates_of(session)]
     scripts = _hashes(session, map(str, sorted(task.root.glob(".prespawn/hooks/*"))))
     settings = (keys, task.workdir, command.words, command.adapter.name, models, scripts)
     return sha256(to_json(settings).encode()).hexdigest()
@@ -103,17 +100,17 @@ def _hashes(session: Session, paths: Iterable[str]) -> dict[str, str | None]:
     return {path: session.inspector.identify(path).contents.sha256 for path in paths}
 
 
-def _has_other_inputs(session: Session, basis: Basis) -> bool:
-    if _hashes(session, basis.files) != basis.files:
+def _has_other_inputs(session: Session, snapshot: Snapshot) -> bool:
+    if _hashes(session, snapshot.files) != snapshot.files:
         return True
     inputs = [session.locate(file.path) for file in gather_inputs(session).files]
-    return not {*basis.files, *basis.written}.issuperset([*inputs, *_named_in_description(session.task)])
+    return not {*snapshot.files, *snapshot.written}.issuperset([*inputs, *_named_in_description(session.task)])
 
 
-def _has_lost_outputs(session: Session, attempt: Attempt, basis: Basis) -> bool:
+def _has_lost_outputs(session: Session, attempt: Attempt, snapshot: Snapshot) -> bool:
     """An output that someone has edited is not lost, and running the task again would overwrite the edit."""
     for output in attempt.outputs:
         path = session.task.workdir / output.path
         if not os.path.exists(path) or (output.bytes and not os.path.getsize(path)):
             return True
-    return not all(map(os.path.lexists, (*attempt.created, *basis.written)))
+    return not all(map(os.path.lexists, (*attempt.created, *snapshot.written)))

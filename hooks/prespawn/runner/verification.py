@@ -1,17 +1,24 @@
 """Judging a finished run by the task's own test and score commands."""
 
 import json
+import os
 import re
-from collections.abc import Callable
-from contextlib import suppress
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from prespawn.core.failures import Failure
 from prespawn.core.records import Verification
 from prespawn.core.task import Task
-from prespawn.process.spawning import Ran
-from prespawn.runner.finding_tests import has_tests
+from prespawn.files.folders import files_below
+from prespawn.files.globs import Globs
+from prespawn.process.interruptions import Interruptions
+from prespawn.process.spawning import Ran, Spawner
+from prespawn.state.streams import KeptStream
 
 # Only a line of its own counts: a number within other words is too often a count, and "max score" is not the score.
 _NUMBER = r"(-?\d+(?:\.\d+)?)\s*(?:%|/\s*100)?"
@@ -69,6 +76,20 @@ class Verifier:
         return result, Failure("verify-failed", evidence)
 
 
+@contextmanager
+def quiet_spawner(task: Task, stream: KeptStream, cancel: threading.Event | None = None) -> Iterator[Spawner]:
+    """For a caller whose output and signals are its own. What the commands print is added to `stream`."""
+    interruptions = Interruptions(interactive=False, cancel=cancel)  # never entered, so it sets no handler
+    with tempfile.TemporaryDirectory(prefix="prespawn-") as folder, tempfile.TemporaryFile() as output:
+        try:
+            yield Spawner(task, interruptions, Path(folder), (output.fileno(), output.fileno()))
+        finally:
+            output.seek(0)
+            for line in output:
+                stream.add(line)
+            stream.complete()
+
+
 def _tests_failed(evidence: str) -> tuple[Verification, Failure]:
     return Verification(tests="failed", detail=evidence), Failure("verify-failed", evidence)
 
@@ -99,3 +120,33 @@ def _fault(key: str, ran: Ran) -> str | None:
     last = ran.stdout.strip().rpartition("\n")[2]
     cause = ran.ending.fault or f"exited with code {ran.ending.exit_code}"
     return f"{key} {cause}: {last}" if last else f"{key} {cause}"
+
+
+_SCRIPTS = ("js", "jsx", "ts", "tsx", "mjs", "cjs", "mts", "cts")
+_USUAL = (
+    *("test_*.py", "*_test.py", "tests.py", "**/tests/test*.py"),
+    *(f"{name}.{ending}" for ending in _SCRIPTS for name in ("*.test", "*.spec", "/test", "**/__tests__/**/*")),
+    *(f"**/{folder}/**/*.{ending}" for ending in _SCRIPTS for folder in ("test", "tests")),
+    "*_test.go",
+    "**/tests/**/*.rs",
+    *("**/src/test/**/*.java", "**/src/test/**/*.kt", "*Test.java", "*Tests.java"),
+    *("*_spec.rb", "*_test.rb", "*Test.php", "*Tests.cs", "*_test.exs", "*.bats"),
+)
+_INLINE_RUST_TESTS = (b"#[test]", b"#[cfg(test)]", b"::test]")
+
+
+def has_tests(folder: Path, globs: Sequence[str]) -> bool:
+    """By the task's own `globs` if it has any, else by the usual layouts."""
+    tests = Globs(globs or _USUAL, [folder], names_at_any_depth=True)
+    return any(
+        tests.matches(path) or (not globs and path.endswith(".rs") and _holds_tests(path))
+        for path in files_below(str(folder), lambda _: True, gitignore=not globs)
+    )
+
+
+def _holds_tests(path: str) -> bool:
+    with suppress(OSError):
+        if os.path.isfile(path):
+            source = Path(path).read_bytes()
+            return any(mark in source for mark in _INLINE_RUST_TESTS)
+    return False

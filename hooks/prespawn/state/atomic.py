@@ -5,8 +5,11 @@ from contextlib import suppress
 from pathlib import Path
 
 
-def write_atomically(path: Path, data: bytes, *, mode: int = 0o666) -> None:
-    """Replace `path`, or the file that it links to, in one step. An existing file keeps its owner and permissions."""
+def write_atomically(path: Path, data: bytes, *, mode: int = 0o666, durable: bool = True) -> None:
+    """Replace `path`, or the file that it links to, in one step. An existing file keeps its owner and permissions.
+
+    Without `durable`, which takes time, a power cut may leave the file empty.
+    """
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".{os.urandom(8).hex()}.tmp")
     try:
@@ -14,8 +17,9 @@ def write_atomically(path: Path, data: bytes, *, mode: int = 0o666) -> None:
             with suppress(FileNotFoundError):
                 copy_access(target, draft)
             file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""The ledger: every task's last check, every attempt, and what failures have taught."""
+"""The ledger: every task's last check, every attempt, and which models have refused images."""
 
 import json
 import sqlite3
@@ -49,7 +49,7 @@ class Watched(Struct, frozen=True):
     present: tuple[str, ...] = ()
 
 
-class Setup(Struct, frozen=True):
+class CheckedTask(Struct, frozen=True):
     """What a check leaves for a later `classify --id`."""
 
     task: Task
@@ -60,7 +60,7 @@ class Setup(Struct, frozen=True):
     watched: Watched = Watched()
 
 
-class Basis(Struct, frozen=True):
+class Snapshot(Struct, frozen=True):
     """What the result of an attempt that is done rests on."""
 
     settings: str  # a hash of the task, its command, its models and its plugins
@@ -68,10 +68,10 @@ class Basis(Struct, frozen=True):
     written: tuple[str, ...] = ()  # files that its description names, and that it wrote
 
 
-class _WithBasis(Struct, frozen=True):
-    """An attempt's JSON has this one key more than an Attempt has. The first release passes over it."""
+class _WithSnapshot(Struct, frozen=True):
+    """An attempt's JSON has this one key more than an Attempt has."""
 
-    basis: Basis | None = None
+    basis: Snapshot | None = None
 
 
 def now() -> str:
@@ -86,11 +86,11 @@ class Ledger:
         self.path = folder / LEDGER_FILE
         self._lock = threading.Lock()
 
-    def note_check(self, report: Report, setup: Setup) -> None:
+    def note_check(self, report: Report, checked: CheckedTask) -> None:
         # Prompts and environments may hold secrets, and no later step needs them.
-        task = masked(replace(setup.task, description="", candidates=(), agent=()))
+        task = masked(replace(checked.task, description="", candidates=(), agent=()))
         report = replace(report, addendum="")
-        kept = to_json(replace(setup, task=task, candidate=setup.candidate.without_secrets()))
+        kept = to_json(replace(checked, task=task, candidate=checked.candidate.without_secrets()))
         with self._writing() as database:
             row = (report.task, report.status, to_json(report), kept)
             database.execute("INSERT OR REPLACE INTO tasks VALUES (?, ?, ?, ?)", row)
@@ -111,8 +111,8 @@ class Ledger:
         with self._writing() as database:
             database.execute("UPDATE tasks SET status = 'running' WHERE id = ?", (task,))
 
-    def note_basis(self, task: str, attempt: Attempt, basis: Basis) -> None:
-        kept = json.loads(to_json(attempt)) | {"basis": basis}
+    def note_snapshot(self, task: str, attempt: Attempt, snapshot: Snapshot) -> None:
+        kept = json.loads(to_json(attempt)) | {"basis": snapshot}
         with self._writing() as database:
             row = (to_json(kept), task, attempt.number)
             database.execute("UPDATE attempts SET attempt = ? WHERE task = ? AND number = ?", row)
@@ -122,13 +122,13 @@ class Ledger:
         with self._writing() as database:
             database.execute(_FOLLOW_THE_LAST_ATTEMPT, (task,))
 
-    def basis(self, task: str, attempt: Attempt) -> Basis | None:
+    def snapshot(self, task: str, attempt: Attempt) -> Snapshot | None:
         rows = self._read("SELECT attempt FROM attempts WHERE task = ? AND number = ?", task, attempt.number)
-        return from_json(rows[0][0], _WithBasis).basis if rows else None
+        return from_json(rows[0][0], _WithSnapshot).basis if rows else None
 
-    def last_check(self, task: str) -> tuple[Report, Setup] | None:
+    def last_check(self, task: str) -> tuple[Report, CheckedTask] | None:
         rows = self._read("SELECT report, setup FROM tasks WHERE id = ?", task)
-        return (from_json(rows[0][0], Report), from_json(rows[0][1], Setup)) if rows else None
+        return (from_json(rows[0][0], Report), from_json(rows[0][1], CheckedTask)) if rows else None
 
     def history(self, task: str) -> list[tuple[str, Attempt]]:
         """Each attempt with its fingerprint, the latest first."""
@@ -186,7 +186,7 @@ class Ledger:
             for name, stored, report in tasks
         ]
 
-    def learn(self, candidate: Candidate, evidence: str) -> None:
+    def note_image_refusal(self, candidate: Candidate, evidence: str) -> None:
         """Remember that this model, at this address, refused images as such."""
         place = Candidate(
             name=candidate.name, endpoint=candidate.endpoint, base_url=candidate.base_url
@@ -195,12 +195,12 @@ class Ledger:
             row = (_key(candidate.name), to_json(place), evidence)
             database.execute("INSERT OR REPLACE INTO lessons VALUES (?, ?, ?)", row)
 
-    def lessons(self, name: str) -> list[tuple[Candidate, str]]:
+    def image_refusals(self, name: str) -> list[tuple[Candidate, str]]:
         rows = self._read("SELECT candidate, evidence FROM lessons WHERE model = ?", _key(name))
         return [(from_json(candidate, Candidate), evidence) for candidate, evidence in rows]
 
-    def forget(self, name: str) -> int:
-        if not self.lessons(name):
+    def forget_image_refusals(self, name: str) -> int:
+        if not self.image_refusals(name):
             return 0
         with self._writing() as database:
             return database.execute("DELETE FROM lessons WHERE model = ?", (_key(name),)).rowcount

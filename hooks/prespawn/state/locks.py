@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
 
-from prespawn.state.descriptors import keep_from_forks
+from prespawn.state.forks import keep_from_forks
 
 _SECONDS_TO_LOCK = 60  # a new file is unlocked for a moment, and must not be swept up then
 

@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from prespawn.state.host import Host
@@ -88,7 +89,7 @@ def state_folder(given: Place = None, host: Host | None = None) -> Path:
 def make_state_folder(folder: Path) -> None:
     """Keep what prespawn writes there out of git. The folder may be one that the user has other files in."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with suppress(FileExistsError), open(folder / ".gitignore", "x") as file:
+    with suppress(FileExistsError), open(folder / ".gitignore", "x", opener=partial(os.open, mode=0o600)) as file:
         file.write(f"/.gitignore\n/{LEDGER_FILE}*\n/running/\n/streams/*.out\n/streams/*.err\n")
 
 

@@ -1,5 +1,6 @@
 """Reading a small text file as people's editors save it."""
 
+import json
 import os
 import re
 import stat
@@ -7,13 +8,12 @@ from pathlib import Path
 from typing import BinaryIO
 
 from prespawn.core.errors import UsageError
-from prespawn.core.text import encoding_of
 
 
 def read_saved_text(path: Path, name: str, *, limit: int) -> str:
     """The text, in whatever Unicode encoding, with LF line ends. Errors call the file `name`."""
     data = _read(path, name, limit)
-    encoding = encoding_of(data)
+    encoding = json.detect_encoding(data)
     try:
         return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:

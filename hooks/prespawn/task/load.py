@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, BinaryIO, TypedDict
 
 import msgspec
 from msgspec.structs import replace
@@ -143,7 +143,15 @@ def with_secrets_restored(stored: Task, host: Host) -> Task:
         return stored
     verify = msgspec.convert(merged.values.get("verify", {}), VerifySettings)
     now = replace(stored, plugins=merged.values.get("plugins", {}), verify=verify)
-    return now if to_json(masked(now)) == to_json(stored) else stored
+    return now if masked(now) == stored else stored
+
+
+def read_prompt(stdin: BinaryIO) -> bytes:
+    return stdin.read(4 * MAX_DESCRIPTION + 8)  # at four bytes a character, enough to be refused
+
+
+def decode_prompt(data: bytes) -> str:
+    return data.decode("utf-8-sig", "surrogateescape")
 
 
 def as_texts(value: Paths | None) -> list[str]:

@@ -6,6 +6,7 @@ Here the key's shape decides what a scalar means.
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 import yaml
 
@@ -18,12 +19,15 @@ MAX_WEIGHT = 32 * 1024**2
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
+@lru_cache(maxsize=32)  # each task of a batch, and each event of the background gate, has the same project file
 def parse(text: str, name: str) -> Node:
     """The file's one document. Empty ones, such as a trailing `---` makes, don't count."""
+    # Stored task files need both parsers: only libyaml takes a tab after a key, and only PyYAML's own takes the escaped
+    # surrogate pairs that JSON writers emit. The second also explains an error better.
     try:
         documents = _Composer(text, name, getattr(yaml, "CSafeLoader", yaml.SafeLoader)).documents()
     except yaml.YAMLError:
-        try:  # libyaml is fast, but explains less, and refuses the escaped surrogate pairs that JSON writers emit
+        try:
             documents = _Composer(text, name, yaml.SafeLoader).documents()
         except yaml.YAMLError as error:
             raise UsageError(_explain(error, text, name)) from None

@@ -5,7 +5,7 @@ import json
 from prespawn import ToolResult
 from prespawn_builtin.agents import prespawn_agents
 
-ADAPTERS = {adapter.name: adapter for adapter in prespawn_agents()}
+ADAPTERS = {adapter.name: adapter for adapter in prespawn_agents(None)}
 
 
 def hook(event, tool=None, arguments=None, **fields):

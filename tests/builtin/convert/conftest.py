@@ -6,18 +6,19 @@ from pathlib import Path
 import pytest
 
 from prespawn import describe_call
-from prespawn.gate.supervisor import Supervisor
+from prespawn.gate.gate import Gate
 from prespawn.plugins.calling import Plugins
 from prespawn.preflight.launch import AgentCommand
-from prespawn.preflight.session import Session
+from prespawn.preflight.routing import Router
+from prespawn.preflight.session import open_session
 from prespawn.task.load import load_task, named
 
 
 class Checked:
     """A task that has been checked, and the gate that its agent would meet."""
 
-    def __init__(self, supervisor):
-        self.supervisor, self.report = supervisor, supervisor.check()
+    def __init__(self, choice):
+        self.gate, self.report = Gate(choice.session), choice.report
         self.codes = [finding.code for finding in self.report.findings]
         self.messages = " ".join(f"{finding.message} {finding.fix}" for finding in self.report.findings)
 
@@ -32,7 +33,7 @@ class Checked:
 
     def call(self, tool, **arguments):
         """The reason for a denial, or None."""
-        return self.supervisor.decide(describe_call(tool, arguments)).reason
+        return self.gate.decide(describe_call(tool, arguments)).reason
 
     def read(self, path):
         return self.call("Read", file_path=str(path))
@@ -53,7 +54,7 @@ def checked(project):
             plugins = Plugins(task)
             command = AgentCommand.of(task.agent, plugins, os.environ) if task.agent else None
             return Checked(
-                Supervisor(stack.enter_context(Session(task, "check", {}, plugins=plugins, command=command)))
+                Router(stack.enter_context(open_session(task, "check", {}, plugins=plugins, command=command))).choose()
             )
 
         yield check

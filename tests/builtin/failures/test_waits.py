@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from prespawn import ApiError
-from prespawn_builtin.failures.messages import Message
+from prespawn_builtin.failures.messages import ErrorMessage
 from prespawn_builtin.failures.waits import stated_wait, wait_for_reset
 
 NOW = datetime(2030, 1, 15, 12, tzinfo=UTC).timestamp()
@@ -48,7 +48,7 @@ NOW = datetime(2030, 1, 15, 12, tzinfo=UTC).timestamp()
     ],
 )
 def test_stated_wait(text, seconds):
-    assert stated_wait(Message(text), NOW) == seconds
+    assert stated_wait(ErrorMessage(text), NOW) == seconds
 
 
 @pytest.mark.parametrize(
@@ -67,7 +67,7 @@ def test_stated_wait(text, seconds):
     ],
 )
 def test_wait_for_the_limit_that_is_used_up(headers, seconds):
-    assert wait_for_reset(Message(headers), NOW) == seconds
+    assert wait_for_reset(ErrorMessage(headers), NOW) == seconds
 
 
 @pytest.mark.parametrize(("status", "seconds"), [(429, 360), (500, None)])
@@ -78,4 +78,4 @@ def test_reset_headers_count_only_for_a_rate_limit(classify, status, seconds):
 
 
 def test_january_is_ahead_in_december():
-    assert stated_wait(Message("resets Jan 1 at 12pm (UTC)"), NOW - 15 * 86_400) == 86_400
+    assert stated_wait(ErrorMessage("resets Jan 1 at 12pm (UTC)"), NOW - 15 * 86_400) == 86_400

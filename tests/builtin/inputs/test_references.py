@@ -9,7 +9,7 @@ import prespawn
 from prespawn import Finding, Reference, Task
 from prespawn_builtin import inputs
 from prespawn_builtin.inputs.references import expansion, words
-from prespawn_builtin.inputs.references.intent import Reader
+from prespawn_builtin.inputs.references.intent import IntentReader
 from prespawn_builtin.inputs.references.roles import Role
 
 TYPES = list(inputs.prespawn_file_types())
@@ -566,7 +566,7 @@ def test_any_run_of_words_gives_a_name_some_role():
     roles = set()
     for _ in range(20_000):
         before = "".join(f"{rng.choice(rng.choice(choices))} " for _ in range(rng.randint(0, 6)))
-        roles.add(Reader(f"{before}a.pdf").role_of(len(before), len(before) + 5))
+        roles.add(IntentReader(f"{before}a.pdf").role_of(len(before), len(before) + 5))
     assert roles == set(Role)
 
 

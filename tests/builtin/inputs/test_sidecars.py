@@ -1,5 +1,6 @@
 """What all sidecars share: the header, the index, the warnings, and what the agent is told."""
 
+import math
 import re
 from pathlib import Path
 
@@ -14,7 +15,9 @@ REVENUE, COSTS = "Revenue rose by twelve percent this quarter.", "Costs stayed f
 
 @pytest.fixture
 def extract(project):
-    return lambda name, data=None: inputs.prespawn_make_sidecar(project.write(name, data or sample(name)))
+    return lambda name, data=None: inputs.prespawn_make_sidecar(
+        project.write(name, data or sample(name)), math.inf, math.inf
+    )
 
 
 def test_a_sidecar_begins_with_what_it_lacks(extract):

@@ -1,5 +1,7 @@
 import json
 
+from tests.scripting import uses
+
 CATALOG = {"acme": {"models": {"wren-2": {"modalities": {"input": ["text"]}, "limit": {"context": 9000}}}}}
 REFUSAL = 'API Error: 400 {"error":{"message":"this model does not support image input"}}'
 
@@ -10,7 +12,7 @@ def show(project, *args):
 
 def test_show_says_what_is_known_and_from_where(project):
     text = project.cli("models", "show", "claude-sonnet-4-5", "--provider", "bedrock").stdout
-    for words in ("text, image, pdf", "family (the rules for claude 4.5)", "image_bytes: 3.75 MB", "docs.aws.amazon"):
+    for words in ("text, image, pdf", "family (the rules for claude 4.5)", "image_bytes: 3.93 MB", "docs.aws.amazon"):
         assert words in text
 
 
@@ -37,7 +39,8 @@ def test_update_from_a_missing_file_is_a_usage_error(project):
 
 def test_a_refusal_is_shown_until_it_is_forgotten(project):
     project.check(id="t", model="gemma3", attachments=[project.add("good.png").name])
-    project.write("stream", json.dumps({"type": "result", "subtype": "success", "is_error": True, "result": REFUSAL}))
+    refusal = {"type": "result", "subtype": "success", "is_error": True, "result": REFUSAL}
+    project.write("stream", "\n".join(map(json.dumps, [uses("Read", "1", file_path="good.png")[1], refusal])))
     project.cli("classify", "--raw-stream", "stream", "--exit-code", 1, "--id", "t")
     known = show(project, "gemma3")
     assert (known["input"], known["source"], len(known["lessons"])) == (["text"], "learned", 1)

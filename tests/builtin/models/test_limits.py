@@ -6,12 +6,14 @@ BEDROCK = "us.anthropic.claude-sonnet-4-5-20250929-v1:0"
 TOGETHER = [("request-too-large", "block")]
 
 AGENTS = """
-from prespawn import Agent, Limits, hookimpl
+from prespawn import Agent, Limits, Opens, hookimpl
 
 class Careful(Agent):
     name = "careful"
-    resizes_images = pages_pdfs = True
-    limits = Limits(image_side=20_000, image_formats=("png", "jpeg"))
+
+    def opens(self, env):
+        limits = Limits(image_side=20_000, image_formats=("png", "jpeg"))
+        return Opens(resizes_images=True, pages_pdfs=True, limits=limits)
 
     @classmethod
     def runs(cls, command):

@@ -3,19 +3,19 @@ from contextlib import ExitStack
 import pytest
 
 from prespawn import ToolCall
-from prespawn.gate.supervisor import Supervisor
-from prespawn.preflight.session import Session
+from prespawn.gate.gate import Gate
+from prespawn.preflight.session import open_session
 from prespawn.task.load import load_task
 
 
-class Gate:
+class Decisions:
     """The gate's decisions for one task, without a process for each."""
 
     def __init__(self, session):
         self.session = session
 
     def call(self, **fields):
-        denials = Supervisor(self.session).decide(ToolCall(**fields)).denials
+        denials = Gate(self.session).decide(ToolCall(**fields)).denials
         assert [denial for denial in denials if denial.code == "check-crashed"] == []
         return denials[0] if denials else None
 
@@ -33,8 +33,8 @@ def gate(project):
 
         def make(forbid=(), model="claude-sonnet-4-5", **keys):
             task = load_task(project.task(forbid_tool_on_extension=forbid or [], model=model, **keys), {})
-            session = stack.enter_context(Session(task, "run", {}))
-            return Gate(session.with_model(session.resolve(task.candidates[0])))
+            session = stack.enter_context(open_session(task, "run", {}))
+            return Decisions(session.with_model(session.resolve(task.candidates[0])))
 
         yield make
 

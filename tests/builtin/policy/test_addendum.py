@@ -3,7 +3,7 @@ import json
 import pytest
 
 import prespawn
-from prespawn import InputFile, Report, Sidecar
+from prespawn import InputFile, Presentation, Report, Sidecar
 from prespawn_builtin.policy.addendum import addendum
 
 
@@ -59,7 +59,8 @@ def test_a_name_stays_one_quoted_string(gate, name):
 def test_it_stays_short_for_ten_thousand_files(gate, monkeypatch):
     session = gate([".pdf"]).session
     blank = tuple(range(1, 5000, 2))
-    monkeypatch.setattr(session, "sidecar", lambda path: Sidecar("/cache/a.txt", pages_without_text=blank))
+    shown = Presentation(file=InputFile(path="a.pdf"), text=Sidecar("/cache/a.txt", pages_without_text=blank))
+    monkeypatch.setattr(type(session), "present", lambda self, path: shown)
     files = tuple(InputFile(path=f"{number}.pdf", sidecar="/cache/a.txt") for number in range(10_000))
     text = addendum(Report(task="t", status="ready", files=files), session)
     assert "and 9,980 more" in text

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from prespawn import Sidecar
+from prespawn.files.derived import Derived
 from prespawn_builtin.policy import decisions
 
 TEXT_ONLY = {"name": "local", "input": ["text"]}
@@ -109,7 +110,9 @@ def test_denial_gives_the_way_forward(project, gate, name, advice):
 def test_denial_says_when_the_text_is_not_ready(project, gate, monkeypatch):
     project.add("good.pdf")
     policy = gate([".pdf"])
-    monkeypatch.setattr(policy.session, "sidecar", lambda path: Sidecar("/cache/good.txt", pending=True))
+    monkeypatch.setattr(
+        Derived, "texts", lambda _, files, __: dict.fromkeys(files, Sidecar("/cache/good.txt", pending=True))
+    )
     assert 'Wait a little, then read "/cache/good.txt"' in policy.read("good.pdf").reason
 
 
@@ -117,22 +120,20 @@ def test_denial_of_a_link_names_its_target(tree, gate):
     assert gate([".pdf"]).read("link.txt").reason.startswith('"link.txt" (a link to "x.pdf") may not be read')
 
 
-def test_one_glob_makes_only_a_few_sidecars(project, gate, monkeypatch):
+def test_one_glob_makes_only_a_few_sidecars(project, gate):
     for number in range(200):
         project.add("good.pdf", f"{number}.pdf")
-    policy, asked = gate([".pdf"]), []
-    monkeypatch.setattr(policy.session, "sidecar", lambda path: asked.append(path) or Sidecar("/cache/a.txt"))
+    policy = gate([".pdf"])
     assert "197 more" in policy.shell("cat *.pdf").reason
-    assert len(asked) == decisions.MAX_EXPLAINED
+    assert len(list(policy.session.derived.folders.readable.iterdir())) == decisions.MAX_EXPLAINED
 
 
-def test_one_glob_inspects_only_a_few_files(project, gate, monkeypatch):
+def test_one_glob_inspects_only_a_few_files(project, gate):
     for number in range(200):
         project.add("good.pdf", f"{number}.pdf")
-    policy, asked = gate(), []
-    monkeypatch.setattr(policy.session, "judge", lambda path: asked.append(path) or [])
+    policy = gate()
     assert policy.shell("strings *.pdf") is None
-    assert len(asked) == decisions.MAX_INSPECTED
+    assert len(policy.session.presentations) == decisions.MAX_INSPECTED
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """Claude Code: what its hook events and its stream mean."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 from prespawn import Answered, Event, Finished, Opens, Replacement, Spent, ToolResult
 from prespawn_builtin.agents.claude.addendum import MOST_CHARACTERS, length, with_headings
@@ -14,7 +14,6 @@ from prespawn_builtin.agents.kit.following import Follower
 from prespawn_builtin.agents.kit.hooked import actor_of, attached
 from prespawn_builtin.agents.kit.messages import calls_in, result_of, results_in
 from prespawn_builtin.agents.kit.outputs import looks_refused, output_of
-from prespawn_builtin.agents.kit.transcripts import Repaired
 
 _CUT_SHORT = (
     f"prespawn: Claude Code shows the model only the beginning of the addendum, since a hook may send at most "
@@ -24,18 +23,28 @@ _CUT_SHORT = (
 
 class Claude(ClaudeCommand):
     name = "claude"
+    transcript_module = f"{__name__}.transcript"
     vendor = "anthropic"
     result_event = "PostToolUse"
     warning_events = ("PostToolUse", "PostToolUseFailure", "PostToolBatch")
     ends_turns = True
-    stream_markers = (b'"tool_result"', b'"tool_use"', b'"result"', b'"init"', b'"error"', b"API Error", b'"resetsAt"')
+    stream_markers = (
+        b'"tool_result"',
+        b'"tool_use"',
+        b'"result"',
+        b'"init"',
+        b'"error"',
+        b"API Error",
+        b'"resetsAt"',
+        b'"type":"message"',
+    )
     reports_answers = True
 
     def __init__(self, addendum: str = "") -> None:
         super().__init__(addendum)
         self._errors = Errors()
         self._marks_batches = False
-        self._settled: set[str | None] = set()  # calls of the open batches that have a result
+        self._answered_calls: set[str | None] = set()  # calls of the open batches that have a result
         self._spent = 0.0
         self._transcripts: dict[str | None, Follower] = {}  # by actor
         self._streaming = False
@@ -70,7 +79,7 @@ class Claude(ClaudeCommand):
         for happened in super().read_event(event, payload):
             yield happened
             if isinstance(happened, ToolResult):
-                self._settle(happened.call.id, actor)
+                self._note_answered(happened.call.id, actor)
         if event == "PostToolBatch":
             yield from self._close_batch(payload)
         elif event == "StopFailure" and not (actor or self._streaming):
@@ -89,12 +98,16 @@ class Claude(ClaudeCommand):
 
     def answer_hook(self, payload: Json, denial: str | None) -> Json | None:
         if denial is not None:
-            self._settle(text(payload.get("tool_use_id")), actor_of(payload))
+            self._note_answered(text(payload.get("tool_use_id")), actor_of(payload))
         reply = super().answer_hook(payload, denial)
         context = text(object_at(reply, "hookSpecificOutput").get("additionalContext"))
         if reply and length(context) > MOST_CHARACTERS:
             reply["systemMessage"] = _CUT_SHORT
         return reply
+
+    def typed_prompt(self, payload: Json) -> str | None:
+        prompt = super().typed_prompt(payload)
+        return None if prompt and prompt.startswith("<task-notification>") else prompt  # a background task's report
 
     def replacing(self, payload: Json, replacement: Replacement) -> Json:
         output = replacement.output
@@ -102,8 +115,8 @@ class Claude(ClaudeCommand):
             output = _shaped_for(text(payload.get("tool_name")), output)
         return super().replacing(payload, Replacement(output))
 
-    def _settle(self, call_id: str | None, actor: str | None) -> None:
-        self._settled.add(call_id)
+    def _note_answered(self, call_id: str | None, actor: str | None) -> None:
+        self._answered_calls.add(call_id)
         if not self._marks_batches:
             self.turns.end("hooks", actor)
 
@@ -111,15 +124,15 @@ class Claude(ClaudeCommand):
         """Report the calls that Claude Code refused by itself, such as an Edit of absent text: no other hook does."""
         actor = actor_of(payload)
         calls = objects_in(payload.get("tool_calls"))
-        if self._settled.isdisjoint(text(made.get("tool_use_id")) for made in calls):
+        if self._answered_calls.isdisjoint(text(made.get("tool_use_id")) for made in calls):
             self.turns.join("hooks", actor)
             yield from self.turns.new_rounds()
         for made in calls:
             call = self.hook_call({**payload, **made, "tool_input": object_at(made, "tool_input")})
-            if call.id not in self._settled:
+            if call.id not in self._answered_calls:
                 output = output_of(made.get("tool_response"))
                 yield result_of(call, output, failed=looks_refused(output))
-            self._settled.discard(call.id)
+            self._answered_calls.discard(call.id)
         self.turns.end("hooks", actor)
 
     @classmethod
@@ -139,6 +152,9 @@ class Claude(ClaudeCommand):
         self._streaming = True
         match record.get("type"), record.get("subtype"):
             case "assistant", _:
+                name = text(object_at(record, "message").get("model"))
+                if name not in ("", "<synthetic>") and not record.get("parent_tool_use_id"):
+                    self.reported_model = name
                 yield from self._errors.read_message(record)
                 yield from calls_in(record, self)
             case "user", _:
@@ -146,6 +162,7 @@ class Claude(ClaudeCommand):
             case "system", "init":
                 if record.get("session_id") != self.session_id:
                     self._spent = 0.0
+                self.reported_model = text(record.get("model")) or self.reported_model
                 yield from self.start(record.get("session_id"))
                 if "claude_code_version" in record:  # other agents begin alike, and end in ways of their own
                     yield Answered("")
@@ -186,18 +203,6 @@ class Claude(ClaudeCommand):
         if isinstance(recent, dict):
             return sum(amount(object_at(usage).get("costUSD")) or 0 for usage in recent.values())
         return self._spent - before if self._spent >= before else self._spent
-
-    @classmethod
-    def repair(cls, rows: Sequence[Json], modalities: Collection[str]) -> Repaired:
-        from prespawn_builtin.agents.claude.transcript import repair_claude
-
-        return repair_claude(rows, modalities)
-
-    @classmethod
-    def repair_structure(cls, rows: Sequence[Json], error: object) -> tuple[list[list[Json]], int]:
-        from prespawn_builtin.agents.claude.transcript import ClaudeRows
-
-        return ClaudeRows().restructure(rows, error)
 
 
 def _shaped_for(tool: str, words: str) -> object:

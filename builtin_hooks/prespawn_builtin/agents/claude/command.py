@@ -9,11 +9,18 @@ from prespawn_builtin.agents.claude.addendum import split
 from prespawn_builtin.agents.claude.hooks import PROJECT_SETTINGS, write_plugins, write_settings
 from prespawn_builtin.agents.claude.mentions import sent_with
 from prespawn_builtin.agents.claude.models import model_for_sub_agents, model_of
-from prespawn_builtin.agents.claude.settings import config_folder, environment, load_settings, own_settings
+from prespawn_builtin.agents.claude.settings import (
+    config_folder,
+    environment,
+    load_settings,
+    own_settings,
+    settings_layers,
+)
 from prespawn_builtin.agents.kit.arguments import Grammar
 from prespawn_builtin.agents.kit.client import Client
 from prespawn_builtin.agents.kit.command_line import CommandLine, is_on
-from prespawn_builtin.agents.kit.fields import Json, object_at, prose
+from prespawn_builtin.agents.kit.fields import Json, object_at, prose, texts
+from prespawn_builtin.agents.kit.reading import EVERYTHING, ReadRules, globs_for_hooks, globs_in_rules
 from prespawn_builtin.agents.kit.settings import parse_leniently, read_text, write_files
 
 _APPEND, _APPEND_FILE = "--append-system-prompt", "--append-system-prompt-file"
@@ -57,12 +64,29 @@ class ClaudeCommand(Client):
         return super().sub_agent_model(launch, actor) or model_for_sub_agents(self.parse(launch))
 
     def takes_piped_prompt(self, command: CommandLine) -> bool:
-        return command.arguments.value("--input-format") != "stream-json"
+        return True
+
+    def read_rules(self, command: CommandLine) -> ReadRules:
+        arguments, layers = command.arguments, settings_layers(command)
+        permissions = [object_at(layer, "permissions") for layer in layers]
+        rules = [rule for each in permissions for key in ("deny", "ask") for rule in texts(each.get(key))]
+        refused = [
+            *globs_in_rules([*rules, *arguments.values("--disallowedTools")], ["Read"]),
+            *globs_for_hooks(layers, "PreToolUse", ["Read"]),
+            *(path for layer in layers for path in texts(object_at(layer, "sandbox", "filesystem").get("denyRead"))),
+        ]
+        if arguments.has("--tools") and not re.search(r"\b(Read|default)\b", " ".join(arguments.values("--tools"))):
+            refused.append(EVERYTHING)
+        folders = [folder for each in permissions for folder in texts(each.get("additionalDirectories"))]
+        mode = arguments.value("--permission-mode")
+        if mode == "bypassPermissions" or arguments.has("--dangerously-skip-permissions"):
+            folders.append("/")
+        return ReadRules([*folders, *arguments.values("--add-dir")], refused)
 
     def attachments(self, launch: Launch) -> Iterable[str]:
         command = self.parse(launch)
         piped = command.piped_text
-        if command.arguments.value("--input-format") == "stream-json":
+        if self.is_session(launch):
             messages = (object_at(parse_leniently(line), "message") for line in piped.splitlines())
             piped = "\n".join(prose(message.get("content")) for message in messages)
         return sent_with(f"{self.prompt(launch)}\n{piped}", str(launch.cwd), command.expand_home)
@@ -118,7 +142,7 @@ class ClaudeCommand(Client):
         command = self.parse(launch)
         if not self.session_id or command.arguments.has("--no-session-persistence"):
             return None
-        options = command.arguments.options_without(*_SESSION_OPTIONS, "--input-format", "--replay-user-messages")
+        options = command.arguments.options_without(*_SESSION_OPTIONS)
         return command.resuming([*options, "--resume", self.session_id, "--", prompt])
 
 

@@ -16,6 +16,11 @@ def config_folder(command: CommandLine) -> Path:
 
 
 def load_settings(command: CommandLine) -> Json:
+    return merged(*settings_layers(command))
+
+
+def settings_layers(command: CommandLine) -> list[Json]:
+    """From the weakest to the strongest."""
     files = [
         ("user", config_folder(command) / "settings.json"),
         ("project", command.cwd / ".claude/settings.json"),
@@ -23,17 +28,18 @@ def load_settings(command: CommandLine) -> Json:
         ("local", from_git_root(command.cwd)[0] / ".claude/settings.local.json"),
     ]
     sources = "" if command.arguments.has("--restricted") else command.arguments.value("--setting-sources")
-    return merged(
+    return [
         *(read_settings(path) for source, path in files if sources is None or source in sources),
         json_option(command, "--settings"),
         *_managed_settings(command),
-    )
+    ]
 
 
 def _managed_settings(command: CommandLine) -> list[Json]:
     """What an administrator has set, from the weakest source to the strongest."""
     # The program that starts Claude Code may turn restrictions on, but it cannot choose a model or a variable.
-    restrictions = {key: True for key, value in json_option(command, "--managed-settings").items() if value is True}
+    given = json_option(command, "--managed-settings")
+    restrictions = {key: value for key, value in given.items() if value is True or key in ("permissions", "sandbox")}
     drop_ins = sorted(_MANAGED_FOLDER.glob("managed-settings.d/[!.]*.json"))
     from_server = config_folder(command) / "remote-settings.json"
     return [restrictions, *map(read_settings, [_MANAGED_FOLDER / "managed-settings.json", *drop_ins, from_server])]

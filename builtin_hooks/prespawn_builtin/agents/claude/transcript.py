@@ -14,7 +14,7 @@ _ATTACHED = {"image": "image", "pdf": "document"}
 _SHARED_FIELDS = ("isSidechain", "agentId", "timestamp", "userType", "entrypoint", "cwd", "sessionId", "version")
 
 
-def repair_claude(rows: Sequence[Json], modalities: Collection[str]) -> Repaired:
+def repair(rows: Sequence[Json], modalities: Collection[str]) -> Repaired:
     if not any(_is_message(row) for row in rows):
         return None
     repaired: list[Json | None] = list(rows)
@@ -84,3 +84,6 @@ def _sending(row: Json, message: Json) -> Json:
 
 def _without_copy(row: Json, modalities: Collection[str]) -> Json:
     return strip_field(row, "message", modalities)[0] if row.get("type") == "api-request-blob" else row
+
+
+restructure = ClaudeRows().restructure

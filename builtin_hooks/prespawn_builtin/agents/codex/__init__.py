@@ -1,10 +1,20 @@
 """Codex: what its hook events and its stream mean."""
 
 import re
-import shlex
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
-from prespawn import Answered, ApiError, Event, Finished, Opens, Replacement, ToolCall, ToolResult, describe_call
+from prespawn import (
+    Answered,
+    ApiError,
+    Event,
+    Finished,
+    Opens,
+    Replacement,
+    ToolCall,
+    ToolResult,
+    describe_call,
+    script_of,
+)
 from prespawn_builtin.agents.codex.command import CodexCommand
 from prespawn_builtin.agents.codex.rollout import Rollout
 from prespawn_builtin.agents.kit.fields import Json, http_status, object_at, objects_in, text
@@ -12,7 +22,6 @@ from prespawn_builtin.agents.kit.hooked import actor_of
 from prespawn_builtin.agents.kit.opens import MIB, WEB_FORMATS
 from prespawn_builtin.agents.kit.outputs import looks_failed, output_of
 from prespawn_builtin.agents.kit.results import as_text
-from prespawn_builtin.agents.kit.transcripts import Repaired
 
 _TOOL_ITEMS = ("command_execution", "file_change", "mcp_tool_call")
 _ITEMS = (*_TOOL_ITEMS, "agent_message")
@@ -27,6 +36,7 @@ class Codex(CodexCommand):
     """
 
     name = "codex"
+    transcript_module = f"{__name__}.transcript"
     vendor = "openai"
     result_event = "PostToolUse"
     warning_events = ("PreToolUse", "PostToolUse")
@@ -168,42 +178,16 @@ class Codex(CodexCommand):
                 failed=bool(item.get("exit_code")) or item.get("status") in ("failed", "declined"),
             )
 
-    @classmethod
-    def repair(cls, rows: Sequence[Json], modalities: Collection[str]) -> Repaired:
-        from prespawn_builtin.agents.codex.transcript import repair_codex
-
-        return repair_codex(rows, modalities)
-
-    @classmethod
-    def repair_structure(cls, rows: Sequence[Json], error: object) -> tuple[list[list[Json]], int]:
-        from prespawn_builtin.agents.codex.transcript import restructure_codex
-
-        return restructure_codex(rows, error)
-
 
 def _item_call(item: Json, batch: str) -> ToolCall:
     item_id = text(item.get("id")) or None
     if item["type"] == "command_execution":
-        return describe_call("Bash", {"command": _script(text(item.get("command")))}, id=item_id, batch=batch)
+        return describe_call("Bash", {"command": script_of(text(item.get("command")))}, id=item_id, batch=batch)
     if item["type"] == "file_change":
         paths = [change.get("path") for change in objects_in(item.get("changes"))]
         return describe_call("apply_patch", {"paths": paths}, id=item_id, batch=batch)
     tool = f"mcp__{text(item.get('server'))}__{text(item.get('tool'))}"
     return describe_call(tool, object_at(item, "arguments"), id=item_id, batch=batch)
-
-
-def _script(command: str) -> str:
-    """What the model wrote, out of the `bash -lc '...'` in which the stream shows it."""
-    shell = re.match(r"\S*sh -l?c ", command)
-    if not shell:
-        return command
-    quoted = command[shell.end() :]
-    if quoted.count("'") == 2 and quoted[0] == quoted[-1] == "'":  # the usual case; shlex is slow
-        return quoted[1:-1]
-    try:
-        return " ".join(shlex.split(quoted))
-    except ValueError:
-        return command
 
 
 def _error(error: Json, *, fatal: bool) -> ApiError:

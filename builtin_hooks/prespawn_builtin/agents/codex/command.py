@@ -10,9 +10,12 @@ from prespawn_builtin.agents.codex.hooks import PROJECT_SETTINGS, trusted_hooks
 from prespawn_builtin.agents.kit.arguments import Grammar
 from prespawn_builtin.agents.kit.client import Client
 from prespawn_builtin.agents.kit.command_line import CommandLine
-from prespawn_builtin.agents.kit.fields import object_at, text
+from prespawn_builtin.agents.kit.fields import object_at, text, texts
+from prespawn_builtin.agents.kit.reading import EVERYTHING, ReadRules, globs_for_hooks
+from prespawn_builtin.agents.kit.settings import read_settings
 
 _HEADLESS = ("exec", "e", "review")
+_SERVERS = ("app-server", "mcp-server")
 _FIRST_RUN_ONLY = ("--image", "--last", "--all", "--worktree")
 _LOCAL_SERVERS = {"ollama": "http://localhost:11434/v1", "lmstudio": "http://localhost:1234/v1"}
 
@@ -24,7 +27,7 @@ class CodexCommand(Client):
     grammar = Grammar(
         valued="-c|--config --enable --disable --remote --remote-auth-token-env --env -m|--model --local-provider "
         "-p|--profile -s|--sandbox -C|--cd --add-dir -a|--ask-for-approval --thread-source --cyber-access-program "
-        "--output-schema --color -o|--output-last-message --base --commit --title",
+        "--output-schema --color -o|--output-last-message --base --commit --title --listen",
         listed="-i|--image",
     )
 
@@ -42,6 +45,29 @@ class CodexCommand(Client):
             provider="bedrock" if provider == "amazon-bedrock" else None,
             base_url=base_url or _LOCAL_SERVERS.get(provider, ""),
         )
+
+    def model_in_command(self, launch: Launch) -> str | None:
+        return super().model_in_command(launch) or text(overrides(self.parse(launch)).get("model")) or None
+
+    def with_model(self, launch: Launch, candidate: Candidate) -> Launch:
+        command = self.parse(launch)
+        if command.arguments.subcommand() not in ("review", *_SERVERS):  # which have no --model
+            return super().with_model(launch, candidate)
+        setting = ["-c", f"model={to_toml(candidate.name)}"]
+        return command.with_arguments(command.arguments.adding(setting, beside="--config"))
+
+    def is_session(self, launch: Launch) -> bool:
+        return self.parse(launch).arguments.subcommand() in _SERVERS
+
+    def read_rules(self, command: CommandLine) -> ReadRules:
+        """Its sandboxes let commands read anywhere, unless a profile of permissions or an administrator says not."""
+        config = load_config(command)
+        refused = texts(object_at(requirements(), "permissions", "filesystem").get("deny_read"))
+        files = [folder / "hooks.json" for folder in (codex_home(command), self.folder_of(command) / ".codex")]
+        refused += globs_for_hooks([config, *map(read_settings, files)], "PreToolUse", ["Bash"])
+        if config.get("default_permissions") or config.get("permissions"):
+            refused.append(EVERYTHING)
+        return ReadRules(["/"], refused)
 
     def prompt(self, launch: Launch) -> str:
         arguments = self.parse(launch).arguments
@@ -65,7 +91,7 @@ class CodexCommand(Client):
         return [path for listed in lists for path in listed.split(",") if path]
 
     def interactive(self, launch: Launch) -> bool:
-        return self.parse(launch).arguments.subcommand() not in _HEADLESS
+        return self.parse(launch).arguments.subcommand() not in (*_HEADLESS, *_SERVERS)
 
     def obstacle(self, launch: Launch) -> str | None:
         return _why_hooks_are_off(self.parse(launch))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from prespawn_builtin.agents.kit.command_line import CommandLine
 from prespawn_builtin.agents.kit.fields import Json, object_at, text
-from prespawn_builtin.agents.kit.settings import from_git_root, merged, read_text
+from prespawn_builtin.agents.kit.settings import from_git_root, merged, read_toml
 
 _SYSTEM_FOLDER = Path("/etc/codex")
 
@@ -22,21 +22,21 @@ def overrides(command: CommandLine) -> Json:
 
 def requirements() -> Json:
     """What an administrator demands, which no flag or setting lifts."""
-    return _read_toml(_SYSTEM_FOLDER / "requirements.toml")
+    return read_toml(_SYSTEM_FOLDER / "requirements.toml")
 
 
 def load_config(command: CommandLine) -> Json:
     home = codex_home(command)
-    user = {} if command.arguments.has("--ignore-user-config") else _read_toml(home / "config.toml")
+    user = {} if command.arguments.has("--ignore-user-config") else read_toml(home / "config.toml")
     profile = command.arguments.value("--profile") or text(user.get("profile"))
     return merged(
-        _read_toml(_SYSTEM_FOLDER / "config.toml"),
+        read_toml(_SYSTEM_FOLDER / "config.toml"),
         user,
         object_at(user, "profiles", profile),  # where older versions keep a profile
-        _read_toml(home / f"{profile}.config.toml"),
-        *(_read_toml(folder / ".codex/config.toml") for folder in _trusted_folders(command, user)),
+        read_toml(home / f"{profile}.config.toml"),
+        *(read_toml(folder / ".codex/config.toml") for folder in _trusted_folders(command, user)),
         overrides(command),
-        _read_toml(_SYSTEM_FOLDER / "managed_config.toml"),
+        read_toml(_SYSTEM_FOLDER / "managed_config.toml"),
     )
 
 
@@ -48,13 +48,6 @@ def _trusted_folders(command: CommandLine, user: Json) -> list[Path]:
     if not default and command.arguments.has("--trust"):
         default = "trusted"
     return [folder for folder in folders if (levels[folder] or default) == "trusted"]
-
-
-def _read_toml(path: Path) -> Json:
-    try:
-        return tomllib.loads(read_text(path) or "")
-    except ValueError:
-        return {}
 
 
 def _override(assignment: str) -> Json:

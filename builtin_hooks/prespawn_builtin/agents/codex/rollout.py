@@ -11,7 +11,7 @@ from prespawn_builtin.agents.kit.outputs import looks_refused, output_of
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d+)$", re.MULTILINE)
 
 
-class Ending(NamedTuple):
+class CallEnding(NamedTuple):
     call_id: str
     output: str
     failed: bool | None  # None while the command is still running
@@ -23,7 +23,7 @@ class Rollout(Follower):
         super().__init__(path)
         self.has_calls = False  # until it does, the file may be missing or in a format that we don't know
 
-    def read_on(self) -> Iterator[Ending]:
+    def read_on(self) -> Iterator[CallEnding]:
         """How calls have ended since the last time."""
         for row in self.new_rows():
             payload = object_at(row, "payload")
@@ -35,15 +35,15 @@ class Rollout(Follower):
             elif kind == "item_completed" and item.get("status") in ("completed", "failed"):
                 output = prose([item.get(key) for key in ("aggregated_output", "stderr")])
                 output = output or text(object_at(item, "error").get("message"))
-                yield Ending(text(item.get("id")), output, item["status"] == "failed", ends_turn=False)
+                yield CallEnding(text(item.get("id")), output, item["status"] == "failed", ends_turn=False)
 
 
-def _ending_of_output(payload: Json) -> Ending:
+def _ending_of_output(payload: Json) -> CallEnding:
     call_id, whole = text(payload.get("call_id")), output_of(payload.get("output"))
     header, _, output = whole.partition("Output:\n")
     code = _EXIT_CODE.search(header)
     if code:
-        return Ending(call_id, output, code[1] != "0", ends_turn=True)
+        return CallEnding(call_id, output, code[1] != "0", ends_turn=True)
     if "Process running" in header:
-        return Ending(call_id, whole, None, ends_turn=True)
-    return Ending(call_id, whole, looks_refused(whole), ends_turn=True)
+        return CallEnding(call_id, whole, None, ends_turn=True)
+    return CallEnding(call_id, whole, looks_refused(whole), ends_turn=True)

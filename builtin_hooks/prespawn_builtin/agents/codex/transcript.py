@@ -12,7 +12,7 @@ _OWN_ROWS = ("session_meta", "response_item", "compacted")
 _NEVER_SENT = {"type": "other"}  # stands for a removed item, since the rows are numbered
 
 
-def repair_codex(rows: Sequence[Json], modalities: Collection[str]) -> Repaired:
+def repair(rows: Sequence[Json], modalities: Collection[str]) -> Repaired:
     if not any(row.get("type") in _OWN_ROWS and "payload" in row for row in rows):
         return None
     repaired: list[Json | None] = []
@@ -36,7 +36,7 @@ def repair_codex(rows: Sequence[Json], modalities: Collection[str]) -> Repaired:
     return repaired, total
 
 
-def restructure_codex(rows: Sequence[Json], error: object) -> Restructured:
+def restructure(rows: Sequence[Json], error: object) -> Restructured:
     if error is None:
         groups, count = _restructure(rows, _last_error(rows))
         if count:

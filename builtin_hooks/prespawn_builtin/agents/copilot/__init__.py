@@ -1,7 +1,7 @@
 """GitHub Copilot CLI: what its hook events and its stream mean."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 from prespawn import Answered, ApiError, Event, Finished, Opens, Replacement, ToolCall, ToolResult, describe_call
 from prespawn_builtin.agents.copilot.command import CopilotCommand
@@ -9,7 +9,6 @@ from prespawn_builtin.agents.kit.fields import Json, http_status, object_at, tex
 from prespawn_builtin.agents.kit.hooked import actor_of
 from prespawn_builtin.agents.kit.opens import MIB, WEB_FORMATS
 from prespawn_builtin.agents.kit.results import as_text
-from prespawn_builtin.agents.kit.transcripts import Repaired
 
 # A command that fails is a success to Copilot CLI. Only this last line tells, and its id differs from call to call.
 _SHELL_TRAILER = r"\n?<(?:shellId: \S+ completed|exited) with exit code (-?\d+)>\s*\Z"
@@ -21,6 +20,7 @@ class Copilot(CopilotCommand):
     """Its hooks give no call ids, so each result comes from one source: the hooks if they run, else the stream."""
 
     name = "copilot"
+    transcript_module = f"{__name__}.transcript"
     result_event = "PostToolUse"
     stream_markers = (
         b'"tool.execution_complete"',
@@ -87,6 +87,7 @@ class Copilot(CopilotCommand):
                 if not self.gated:
                     yield _stream_result(call, data)
             case "assistant.message" if actor is None:
+                self.reported_model = text(data.get("model")) or self.reported_model
                 yield Answered(text(data.get("content")))
             case "session.error":
                 status = http_status(data.get("statusCode"))
@@ -94,18 +95,6 @@ class Copilot(CopilotCommand):
             case "result":
                 self.session_id = text(record.get("sessionId")) or self.session_id
                 yield Finished(ok=not record.get("exitCode"))
-
-    @classmethod
-    def repair(cls, rows: Sequence[Json], modalities: Collection[str]) -> Repaired:
-        from prespawn_builtin.agents.copilot.transcript import repair_copilot
-
-        return repair_copilot(rows, modalities)
-
-    @classmethod
-    def repair_structure(cls, rows: Sequence[Json], error: object) -> tuple[list[list[Json]], int]:
-        from prespawn_builtin.agents.copilot.transcript import CopilotRows
-
-        return CopilotRows().restructure(rows, error)
 
 
 def _stream_call(data: Json, actor: str | None, batch: str) -> ToolCall:

@@ -7,8 +7,9 @@ from prespawn import Arming, Candidate, Launch
 from prespawn_builtin.agents.kit.arguments import Grammar
 from prespawn_builtin.agents.kit.client import Client
 from prespawn_builtin.agents.kit.command_line import CommandLine
-from prespawn_builtin.agents.kit.fields import Json, text, texts
+from prespawn_builtin.agents.kit.fields import Json, object_at, text, texts
 from prespawn_builtin.agents.kit.project_settings import ProjectSettings
+from prespawn_builtin.agents.kit.reading import EVERYTHING, ReadRules, globs_for_hooks, globs_in_rules
 from prespawn_builtin.agents.kit.settings import HOOK_SECONDS, hook_groups, merged, read_settings, write_files
 
 _OPTIONS: Json = {"timeout": HOOK_SECONDS}
@@ -18,6 +19,7 @@ _WATCHING = dict.fromkeys(("PostToolUse", "PostToolUseFailure", "ErrorOccurred",
 _INSTRUCTION_FOLDERS = "COPILOT_CUSTOM_INSTRUCTIONS_DIRS"
 _PROJECT_FILES = (".github/copilot/settings.json", ".github/copilot/settings.local.json")
 _PROMPTS = ("--prompt", "--interactive")
+_READERS = ("read", "view", "Read")
 _FIRST_RUN_ONLY = ("--resume", "--continue", "--session-id", "--name", "--attachment", "--trust-folder", "--worktree")
 
 
@@ -61,7 +63,33 @@ class CopilotCommand(Client):
         return "\n".join(texts([arguments.value(option) for option in _PROMPTS]))
 
     def takes_piped_prompt(self, command: CommandLine) -> bool:
-        return not command.arguments.has("--acp") and command.arguments.subcommand() is None
+        return command.arguments.subcommand() is None
+
+    def read_rules(self, command: CommandLine) -> ReadRules:
+        arguments, project = command.arguments, self.folder_of(command)
+        files = [_copilot_home(command) / "settings.json", *(project / file for file in _PROJECT_FILES)]
+        files += [
+            file for folder in (_copilot_home(command), project / ".github") for file in folder.glob("hooks/*.json")
+        ]
+        layers = list(map(read_settings, files))
+        rules = [
+            rule
+            for each in layers
+            for key in ("deny", "ask")
+            for rule in texts(object_at(each, "permissions").get(key))
+        ]
+        refused = [
+            *globs_in_rules(
+                [*rules, *arguments.values("--deny-tool"), *arguments.values("--excluded-tools")], _READERS
+            ),
+            *(glob for event in ("PreToolUse", "preToolUse") for glob in globs_for_hooks(layers, event, _READERS)),
+        ]
+        if arguments.has("--available-tools") and not any(
+            globs_in_rules(arguments.values("--available-tools"), _READERS)
+        ):
+            refused.append(EVERYTHING)
+        is_free = arguments.has("--allow-all-paths", "--allow-all", "--yolo")
+        return ReadRules(["/"] if is_free else arguments.values("--add-dir"), refused)
 
     def attachments(self, launch: Launch) -> Iterable[str]:
         command = self.parse(launch)

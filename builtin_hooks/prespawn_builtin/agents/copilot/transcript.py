@@ -10,7 +10,7 @@ from prespawn_builtin.agents.kit.structure import ChainedRows
 from prespawn_builtin.agents.kit.transcripts import Repaired, take_out
 
 
-def repair_copilot(rows: Sequence[Json], modalities: Collection[str]) -> Repaired:
+def repair(rows: Sequence[Json], modalities: Collection[str]) -> Repaired:
     if not any(row.get("type") == "session.start" and "data" in row for row in rows):
         return None
     repaired: list[Json | None] = []
@@ -83,3 +83,6 @@ class CopilotRows(ChainedRows):
 
 def _sent_key(prompt: Json) -> str:
     return "transformedContent" if prompt.get("transformedContent") else "content"
+
+
+restructure = CopilotRows().restructure

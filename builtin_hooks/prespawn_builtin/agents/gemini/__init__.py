@@ -1,7 +1,7 @@
 """Gemini CLI: what its hook events and its stream mean."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 
 from prespawn import Answered, ApiError, Event, Finished, Opens, Replacement, ToolCall, ToolResult, describe_call
 from prespawn_builtin.agents.gemini.command import GeminiCommand
@@ -12,7 +12,6 @@ from prespawn_builtin.agents.kit.hooked import actor_of, answered, attached
 from prespawn_builtin.agents.kit.opens import MIB, USUAL_RECORDINGS, WEB_FORMATS
 from prespawn_builtin.agents.kit.outputs import looks_failed, output_of
 from prespawn_builtin.agents.kit.results import as_text
-from prespawn_builtin.agents.kit.transcripts import Repaired
 
 # A key by which each type of record in the stream is known to be Gemini's.
 _OWN_KEYS = {
@@ -34,6 +33,7 @@ class Gemini(GeminiCommand):
     """Its hooks give no call ids, so each result comes from one source: the hooks if they run, else the stream."""
 
     name = "gemini"
+    transcript_module = f"{__name__}.transcript"
     vendor = "google"
     exits_with_status = True
     before_tool = "BeforeTool"
@@ -97,6 +97,7 @@ class Gemini(GeminiCommand):
     def read_stream(self, record: Json) -> Iterator[Event]:
         match record.get("type"):
             case "init":
+                self.reported_model = self.reported_model or text(record.get("model")) or None
                 yield from self.start(record.get("session_id"))
                 yield Answered("")
             case "message" if record.get("role") == "assistant" and len(self._said) < _ANSWER_KEPT:
@@ -117,18 +118,6 @@ class Gemini(GeminiCommand):
                 yield ApiError(message=text(record.get("message")), fatal=record.get("severity") == "error")
             case "result":
                 yield from _ending(record)
-
-    @classmethod
-    def repair(cls, rows: Sequence[Json], modalities: Collection[str]) -> Repaired:
-        from prespawn_builtin.agents.gemini.transcript import repair_gemini
-
-        return repair_gemini(rows, modalities)
-
-    @classmethod
-    def repair_structure(cls, rows: Sequence[Json], error: object) -> tuple[list[list[Json]], int]:
-        from prespawn_builtin.agents.gemini.transcript import restructure_gemini
-
-        return restructure_gemini(rows, error)
 
 
 def _hook_result(call: ToolCall, response: Json) -> ToolResult:

@@ -8,15 +8,25 @@ from prespawn import Arming, Candidate, Launch
 from prespawn_builtin.agents.gemini.home import MirroredHome
 from prespawn_builtin.agents.gemini.hooks import EXTENSION, HOOK_NAME, PROJECT_SETTINGS, write_extension
 from prespawn_builtin.agents.gemini.mentions import sent_with
-from prespawn_builtin.agents.gemini.settings import HOME_VARIABLE, environment, expanded, gemini_home, load_settings
+from prespawn_builtin.agents.gemini.settings import (
+    HOME_VARIABLE,
+    environment,
+    expanded,
+    gemini_home,
+    load_settings,
+    policy_rules,
+    settings_layers,
+)
 from prespawn_builtin.agents.kit.arguments import Grammar
 from prespawn_builtin.agents.kit.client import Client
 from prespawn_builtin.agents.kit.command_line import CommandLine, is_on
-from prespawn_builtin.agents.kit.fields import object_at, text, texts
-from prespawn_builtin.agents.kit.settings import write_files
+from prespawn_builtin.agents.kit.fields import Json, object_at, text, texts
+from prespawn_builtin.agents.kit.reading import EVERYTHING, ReadRules, globs_for_hooks, globs_in_files, globs_in_rules
+from prespawn_builtin.agents.kit.settings import from_git_root, write_files
 
 _PROMPTS = ("--prompt", "--prompt-interactive")
 _HEADLESS = ("--prompt", "--acp")
+_READERS = ("read_file", "ReadFileTool")
 _SESSION_OPTIONS = ("--resume", "--session-id", "--session-file")
 
 
@@ -51,7 +61,21 @@ class GeminiCommand(Client):
         return "\n".join([*texts([arguments.value(option) for option in _PROMPTS]), *arguments.operands()])
 
     def takes_piped_prompt(self, command: CommandLine) -> bool:
-        return not command.arguments.has("--acp", "--list-sessions", "--delete-session", "--list-extensions")
+        return not command.arguments.has("--list-sessions", "--delete-session", "--list-extensions")
+
+    def read_rules(self, command: CommandLine) -> ReadRules:
+        settings, layers = load_settings(command), settings_layers(command)
+        tools = object_at(settings, "tools")
+        refused = [
+            *globs_in_files(from_git_root(command.cwd), ".geminiignore", ".gitignore"),
+            *globs_in_rules(texts(tools.get("exclude")), _READERS),
+            *globs_for_hooks(layers, "BeforeTool", _READERS),
+        ]
+        lacks_reader = "core" in tools and not any(globs_in_rules(texts(tools["core"]), _READERS))
+        if lacks_reader or any(map(_restricts_reading, policy_rules(command, settings))):
+            refused.append(EVERYTHING)
+        added = [folder for listed in command.arguments.values("--include-directories") for folder in listed.split(",")]
+        return ReadRules([*added, *texts(object_at(settings, "context").get("includeDirectories"))], refused)
 
     def attachments(self, launch: Launch) -> Iterable[str]:
         return sent_with(f"{self.parse(launch).piped_text}\n{self.prompt(launch)}", str(launch.cwd))
@@ -103,6 +127,12 @@ class GeminiCommand(Client):
         if not self.session_id:
             return None
         return self.parse(launch).resuming_with_prompt(["--resume", self.session_id], prompt, without=_SESSION_OPTIONS)
+
+
+def _restricts_reading(rule: Json) -> bool:
+    """A policy's patterns are on a call's arguments, so there is no telling which files one covers."""
+    tools = texts(rule.get("toolName")) or ([] if rule.keys() & {"mcpName", "commandPrefix", "commandRegex"} else ["*"])
+    return rule.get("decision") != "allow" and any(globs_in_rules(tools, _READERS))
 
 
 def _is_sandboxed(command: CommandLine) -> bool:

@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 from prespawn_builtin.agents.kit.command_line import CommandLine
-from prespawn_builtin.agents.kit.fields import Json, object_at
-from prespawn_builtin.agents.kit.settings import merged, read_settings, read_text
+from prespawn_builtin.agents.kit.fields import Json, object_at, objects_in, texts
+from prespawn_builtin.agents.kit.settings import merged, read_settings, read_text, read_toml
 
 HOME_VARIABLE = "GEMINI_CLI_HOME"
 
@@ -49,11 +49,30 @@ def expanded(setting: str, env: dict[str, str]) -> str:
     return _REFERENCE.sub(value_of, setting)
 
 
+def settings_layers(command: CommandLine) -> list[Json]:
+    """Every file's, whether or not the workspace is trusted."""
+    return _layers_with(command, read_settings(command.cwd / ".gemini/settings.json"))
+
+
+def policy_rules(command: CommandLine, settings: Json) -> list[Json]:
+    """The rules in the policy files of the user, the workspace, the machine and the command."""
+    given = [*command.arguments.values("--policy"), *command.arguments.values("--admin-policy")]
+    given += [*texts(settings.get("policyPaths")), *texts(settings.get("adminPolicyPaths"))]
+    places = [gemini_home(command) / ".gemini/policies", command.cwd / ".gemini/policies", _SYSTEM_FOLDER / "policies"]
+    places += [command.cwd / command.expand_home(name) for listed in given for name in listed.split(",")]
+    files = [file for place in places for file in (place, *place.glob("*.toml"))]
+    return [rule for file in files for rule in objects_in(read_toml(file).get("rule"))]
+
+
 def _merged_with(command: CommandLine, workspace: Json) -> Json:
+    return merged(*_layers_with(command, workspace))
+
+
+def _layers_with(command: CommandLine, workspace: Json) -> list[Json]:
     system = command.folder("GEMINI_CLI_SYSTEM_SETTINGS_PATH", _SYSTEM_FOLDER / "settings.json")
     defaults = command.folder("GEMINI_CLI_SYSTEM_DEFAULTS_PATH", system.parent / "system-defaults.json")
     user = read_settings(gemini_home(command) / ".gemini/settings.json")
-    return merged(_read_system_file(defaults), user, workspace, _read_system_file(system))
+    return [_read_system_file(defaults), user, workspace, _read_system_file(system)]
 
 
 def _read_system_file(path: Path) -> Json:

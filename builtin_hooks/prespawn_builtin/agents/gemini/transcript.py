@@ -11,7 +11,7 @@ from prespawn_builtin.agents.kit.structure import Restructured, repair_parts
 from prespawn_builtin.agents.kit.transcripts import Repaired, strip_field
 
 
-def repair_gemini(rows: Sequence[Json], modalities: Collection[str]) -> Repaired:
+def repair(rows: Sequence[Json], modalities: Collection[str]) -> Repaired:
     if not any("projectHash" in row or row.get("type") == "gemini" for row in rows):
         return None
     chat = _Chat(modalities)
@@ -46,7 +46,7 @@ class _Chat:
         return repaired
 
 
-def restructure_gemini(rows: Sequence[Json], error: object) -> Restructured:
+def restructure(rows: Sequence[Json], error: object) -> Restructured:
     structure = _Structure(error)
     for row in rows:
         _each_message(row, structure.learn)

@@ -1,15 +1,18 @@
 """The base of an adapter for a command-line client."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import ClassVar
 
 from prespawn import Arming, Candidate, Launch, ToolCall
 from prespawn_builtin.agents.kit.arguments import Grammar
 from prespawn_builtin.agents.kit.command_line import CommandLine
+from prespawn_builtin.agents.kit.fields import Json
 from prespawn_builtin.agents.kit.hooked import HookedAgent
 from prespawn_builtin.agents.kit.project_settings import ProjectSettings
+from prespawn_builtin.agents.kit.reading import ReadRules
 from prespawn_builtin.agents.kit.scripts import ProjectScript
 from prespawn_builtin.agents.kit.unwrapping import Unwrapped
 
@@ -26,6 +29,9 @@ class Client(HookedAgent):
     grammar: ClassVar[Grammar] = Grammar()
     folder_options: ClassVar[tuple[str, ...]] = ()  # that name the folder to work in
     project_settings: ClassVar[ProjectSettings | ProjectScript | None] = None  # where `install` puts the hook
+
+    # A module with `repair` and `restructure`. It is heavy, and few runs need it, so it is imported on demand.
+    transcript_module: ClassVar[str | None] = None
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -48,6 +54,32 @@ class Client(HookedAgent):
     def model(self, launch: Launch, name: str | None) -> Candidate:
         return Candidate(name=name or self.parse(launch).arguments.value("--model"))
 
+    def model_in_command(self, launch: Launch) -> str | None:
+        return self.parse(launch).arguments.value("--model")
+
+    def with_model(self, launch: Launch, candidate: Candidate) -> Launch:
+        has_option = self.grammar.look_up("--model")[1] == "valued"
+        return self.parse(launch).adding(["--model", candidate.name or ""]) if has_option else launch
+
+    def may_read(self, launch: Launch, path: Path) -> bool:
+        command = self.parse(launch)
+        if self.is_session(launch):  # its host may have rules that nobody else can see
+            return False
+        return self.read_rules(command).allow(path, self.folder_of(command), command.home)
+
+    def read_rules(self, command: CommandLine) -> ReadRules:
+        """By default it may read all that is in its folder, and nothing else."""
+        return ReadRules()
+
+    def folder_of(self, command: CommandLine) -> Path:
+        """The folder that it works in."""
+        named = [folder for option in self.folder_options for folder in command.arguments.values(option)]
+        return command.cwd.joinpath(*named[-1:])
+
+    def is_session(self, launch: Launch) -> bool:
+        arguments = self.parse(launch).arguments
+        return arguments.has("--acp") or arguments.value("--input-format") == "stream-json"
+
     def prompt(self, launch: Launch) -> str:
         return "\n".join(self.parse(launch).arguments.operands())
 
@@ -55,20 +87,17 @@ class Client(HookedAgent):
         command = self.parse(launch)
         if not self.runs(launch.command):  # a script of the user's own may do anything with its stdin
             return False
-        if command.arguments.has(*_INFORMING_FLAGS) or self.prompt(launch).strip():
+        if command.arguments.has(*_INFORMING_FLAGS) or self.is_session(launch) or self.prompt(launch).strip():
             return False
         return self.takes_piped_prompt(command)
 
     def takes_piped_prompt(self, command: CommandLine) -> bool:
-        """Whether this command, which holds no prompt, reads all of stdin as one. Not so if it streams messages."""
+        """Whether this command, which holds no prompt, reads all of stdin as one."""
         return False
 
     def works_elsewhere(self, launch: Launch) -> bool:
         command = self.parse(launch)
-        if command.arguments.has("--worktree"):
-            return True
-        named = [folder for option in self.folder_options for folder in command.arguments.values(option)]
-        return any((command.cwd / folder).resolve() != launch.cwd.resolve() for folder in [".", *named])
+        return command.arguments.has("--worktree") or self.folder_of(command).resolve() != launch.cwd.resolve()
 
     def arm(self, launch: Launch, arming: Arming) -> Launch:
         command = self._armed_command = self.parse(launch)
@@ -102,6 +131,14 @@ class Client(HookedAgent):
     def find_transcripts(self, command: CommandLine, session_id: str) -> list[Path]:
         """The files that may hold this session, for when no hook has named one. The newest is taken."""
         return []
+
+    @classmethod
+    def repair(cls, rows: Sequence[Json], modalities: Collection[str]) -> tuple[list[Json | None], int] | None:
+        return import_module(cls.transcript_module).repair(rows, modalities) if cls.transcript_module else None
+
+    @classmethod
+    def repair_structure(cls, rows: Sequence[Json], error: object) -> tuple[list[list[Json]], int] | None:
+        return import_module(cls.transcript_module).restructure(rows, error) if cls.transcript_module else None
 
     @classmethod
     def install(cls, root: Path, hook: Sequence[str], sidecars: Path) -> str:

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import tomllib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -40,11 +41,18 @@ def read_settings(path: Path) -> Json:
     return parse_leniently(read_text(path) or "")
 
 
+def read_toml(path: Path) -> Json:
+    try:
+        return tomllib.loads(read_text(path) or "")
+    except ValueError:
+        return {}
+
+
 def from_git_root(folder: Path) -> list[Path]:
     """The folders from the root of the repository down to this one, or this one alone if it is in none."""
     upward = [folder, *folder.parents]
     for depth, candidate in enumerate(upward):
-        if os.path.exists(candidate / ".git"):
+        if os.path.isfile(candidate / ".git") or os.path.exists(candidate / ".git/HEAD"):
             return upward[depth::-1]
     return [folder]
 

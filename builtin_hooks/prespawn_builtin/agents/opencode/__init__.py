@@ -1,6 +1,6 @@
 """OpenCode. It has no command hooks: plugin.js forwards its plugin events to the gate."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
@@ -9,12 +9,12 @@ from prespawn_builtin.agents.kit.fields import Json, amount, http_status, object
 from prespawn_builtin.agents.kit.hooked import attached
 from prespawn_builtin.agents.kit.opens import WEB_FORMATS
 from prespawn_builtin.agents.kit.outputs import output_of
-from prespawn_builtin.agents.kit.transcripts import Repaired
 from prespawn_builtin.agents.opencode.command import OpenCodeCommand
 
 
 class OpenCode(OpenCodeCommand):
     name = "opencode"
+    transcript_module = f"{__name__}.transcript"
     before_tool = "tool.execute.before"
     result_event = "tool.execute.after"
     warning_events = ("tool.execute.after",)
@@ -99,18 +99,6 @@ class OpenCode(OpenCodeCommand):
             case "error":
                 yield _error(object_at(record, "error"), fatal=True)
                 yield Finished(ok=False)
-
-    @classmethod
-    def repair(cls, rows: Sequence[Json], modalities: Collection[str]) -> Repaired:
-        from prespawn_builtin.agents.opencode.transcript import repair_opencode
-
-        return repair_opencode(rows, modalities)
-
-    @classmethod
-    def repair_structure(cls, rows: Sequence[Json], error: object) -> tuple[list[list[Json]], int]:
-        from prespawn_builtin.agents.opencode.transcript import restructure_opencode
-
-        return restructure_opencode(rows, error)
 
 
 def _with_usual_keys(payload: Json) -> Json:

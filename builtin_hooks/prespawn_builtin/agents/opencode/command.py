@@ -8,15 +8,18 @@ from prespawn import Arming, Candidate, Launch, UsageError
 from prespawn_builtin.agents.kit.arguments import Grammar
 from prespawn_builtin.agents.kit.client import Client
 from prespawn_builtin.agents.kit.command_line import CommandLine
-from prespawn_builtin.agents.kit.fields import Json
+from prespawn_builtin.agents.kit.fields import Json, object_at
+from prespawn_builtin.agents.kit.reading import EVERYTHING, ReadRules
 from prespawn_builtin.agents.kit.scripts import ProjectScript, gate_script
 from prespawn_builtin.agents.kit.settings import parse_leniently, write_files
-from prespawn_builtin.agents.opencode.config import INLINE_CONFIG, load_config, project_folder, setting
+from prespawn_builtin.agents.opencode.config import INLINE_CONFIG, load_config, setting
+from prespawn_builtin.models.families import family_of
 
 _PLUGIN = Path(__file__).with_name("plugin.js")
 _REPAIRED = "PRESPAWN_OPENCODE_REPAIRED"  # names the repaired transcript, from `resume` to the arming that follows
 _FIRST_RUN_ONLY = ("--session", "--continue", "--fork", "--file", "--command", "--title", "--prompt")
-_HEADLESS = ("run", "serve", "acp")
+_SERVERS = ("serve", "acp")
+_HEADLESS = ("run", *_SERVERS)
 _PROVIDERS = {"amazon-bedrock": "bedrock", "google-vertex": "vertex", "google-vertex-anthropic": "vertex"}
 
 
@@ -45,6 +48,33 @@ class OpenCodeCommand(Client):
         base_url = setting(config, "provider", provider, "options", "baseURL")
         return Candidate(name=name or None, provider=_PROVIDERS.get(provider), base_url=base_url)
 
+    def with_model(self, launch: Launch, candidate: Candidate) -> Launch:
+        """OpenCode wants a provider before the name. That is the task's, or its usual one, or the model's maker."""
+        command, name = self.parse(launch), candidate.name or ""
+        usual, slash, _ = (self.model(launch, None).name or "").partition("/")
+        family = family_of(name)
+        provider = candidate.provider or (usual if slash else family and family.maker)
+        if provider and not name.startswith(f"{provider}/") and (candidate.provider or "/" not in name):
+            name = f"{provider}/{name}"
+        if command.arguments.subcommand() in _SERVERS:  # which have no --model
+            return command.adding(**{INLINE_CONFIG: json.dumps(_inline_config(command) | {"model": name})})
+        return command.adding(["--model", name])
+
+    def is_session(self, launch: Launch) -> bool:
+        return self.parse(launch).arguments.subcommand() in _SERVERS
+
+    def read_rules(self, command: CommandLine) -> ReadRules:
+        config = load_config(command)
+        agent = object_at(
+            config, "agent", command.arguments.value("--agent") or setting(config, "default_agent") or "build"
+        )
+        permissions = [each.get("permission") for each in (config, agent)]
+        permissions.append(parse_leniently(command.env.get("OPENCODE_PERMISSION", "")))
+        refused = [glob for each in permissions for glob in _refused_reads(each)]
+        if any(object_at(each, "tools").get("read") is False for each in (config, agent)):
+            refused.append(EVERYTHING)
+        return ReadRules(refused=refused)
+
     def prompt(self, launch: Launch) -> str:
         arguments = self.parse(launch).arguments
         if arguments.subcommand() == "run":
@@ -56,7 +86,7 @@ class OpenCodeCommand(Client):
 
     def attachments(self, launch: Launch) -> Iterable[str]:
         command = self.parse(launch)
-        return [str(project_folder(command) / path) for path in command.arguments.values("--file")]
+        return [str(self.folder_of(command) / path) for path in command.arguments.values("--file")]
 
     def interactive(self, launch: Launch) -> bool:
         arguments = self.parse(launch).arguments
@@ -98,6 +128,14 @@ class OpenCodeCommand(Client):
         else:  # the terminal interface, whose operand is the project's folder
             words = [*command.arguments.operands(), *options, f"--prompt={prompt}"]
         return command.resuming(words, **{_REPAIRED: str(transcript)})
+
+
+def _refused_reads(permission: object) -> list[str]:
+    """A permission is an action, or has one for each tool. That of `read` may have one for each glob."""
+    if isinstance(permission, dict):
+        permission = permission.get("read", permission.get("*"))
+    actions = permission if isinstance(permission, dict) else {EVERYTHING: permission or "allow"}
+    return [glob for glob, action in actions.items() if action != "allow"]
 
 
 def _inline_config(command: CommandLine) -> Json:

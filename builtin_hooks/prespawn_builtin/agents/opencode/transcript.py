@@ -9,7 +9,7 @@ from prespawn_builtin.agents.kit.transcripts import Repaired, take_out
 _PART_IDS = ("id", "sessionID", "messageID")
 
 
-def repair_opencode(rows: Sequence[Json], modalities: Collection[str]) -> Repaired:
+def repair(rows: Sequence[Json], modalities: Collection[str]) -> Repaired:
     messages = objects_in(rows[0].get("messages")) if len(rows) == 1 else []
     if not messages or not all({"info", "parts"} <= message.keys() for message in messages):
         return None
@@ -17,7 +17,7 @@ def repair_opencode(rows: Sequence[Json], modalities: Collection[str]) -> Repair
     return [session], count
 
 
-def restructure_opencode(rows: Sequence[Json], error: object) -> Restructured:
+def restructure(rows: Sequence[Json], error: object) -> Restructured:
     """One part holds both a call and its result, so only text can be at fault."""
     session, count = _each_part(rows[0], lambda part: _with_sound_text(part, error))
     return [[session]], count

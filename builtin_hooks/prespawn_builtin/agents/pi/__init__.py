@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
@@ -12,12 +12,12 @@ from prespawn_builtin.agents.kit.hooked import attached
 from prespawn_builtin.agents.kit.opens import WEB_FORMATS
 from prespawn_builtin.agents.kit.outputs import output_of
 from prespawn_builtin.agents.kit.results import as_text
-from prespawn_builtin.agents.kit.transcripts import Repaired, strip_messages
 from prespawn_builtin.agents.pi.command import PiCommand
 
 
 class Pi(PiCommand):
     name = "pi"
+    transcript_module = f"{__name__}.transcript"
     result_event = "PostToolUse"
     stream_markers = (b'"message_end"', b'"session"')
     reports_answers = True
@@ -77,6 +77,7 @@ class Pi(PiCommand):
                 yield ToolResult(call=call, output=output, failed=message.get("isError") is True)
 
     def _stream_reply(self, message: Json) -> Iterator[Event]:
+        self.reported_model = text(message.get("responseModel")) or text(message.get("model")) or self.reported_model
         cost = amount(object_at(message, "usage", "cost").get("total"))
         if cost:
             yield Spent(cost)
@@ -93,18 +94,6 @@ class Pi(PiCommand):
         if not blocks:
             yield Answered(prose(message.get("content")))
             yield Finished(ok=True)
-
-    @classmethod
-    def repair(cls, rows: Sequence[Json], modalities: Collection[str]) -> Repaired:
-        if not any(row.get("type") == "session" and "cwd" in row for row in rows):
-            return None
-        return strip_messages(rows, modalities)
-
-    @classmethod
-    def repair_structure(cls, rows: Sequence[Json], error: object) -> tuple[list[list[Json]], int]:
-        from prespawn_builtin.agents.pi.transcript import PiRows
-
-        return PiRows().restructure(rows, error)
 
 
 def _error(message: str, *, fatal: bool) -> ApiError:

@@ -9,6 +9,7 @@ from prespawn_builtin.agents.kit.arguments import Grammar
 from prespawn_builtin.agents.kit.client import Client
 from prespawn_builtin.agents.kit.command_line import CommandLine
 from prespawn_builtin.agents.kit.fields import Json, object_at, text
+from prespawn_builtin.agents.kit.reading import EVERYTHING, ReadRules
 from prespawn_builtin.agents.kit.scripts import ProjectScript, gate_script
 from prespawn_builtin.agents.kit.settings import merged, read_settings, write_files
 
@@ -53,7 +54,25 @@ class PiCommand(Client):
         return "\n".join(word for word in self.parse(launch).arguments.operands() if not word.startswith("@"))
 
     def takes_piped_prompt(self, command: CommandLine) -> bool:
-        return command.arguments.value("--mode") != "rpc" and not command.arguments.has("--list-models", "--export")
+        return not command.arguments.has("--list-models", "--export")
+
+    def is_session(self, launch: Launch) -> bool:
+        return self.parse(launch).arguments.value("--mode") == "rpc"
+
+    def read_rules(self, command: CommandLine) -> ReadRules:
+        """Pi has no permissions, but an extension may add any."""
+        arguments, folders = command.arguments, (_agent_folder(command), command.cwd / ".pi")
+        extensions = [
+            *map(Path, arguments.values("--extension")),
+            *(path for each in folders for path in each.glob("extensions/*")),
+        ]
+        is_extended = any(extension.name != "prespawn.js" for extension in extensions) or any(
+            read_settings(folder / "settings.json").get(key) for folder in folders for key in ("extensions", "packages")
+        )
+        only, excluded = arguments.value("--tools") or "read", arguments.value("--exclude-tools") or ""
+        lacks_reader = "read" not in only or "read" in excluded
+        is_in_doubt = is_extended or lacks_reader or arguments.has("--no-tools", "--no-builtin-tools")
+        return ReadRules(["/"], [EVERYTHING] if is_in_doubt else [])
 
     def attachments(self, launch: Launch) -> Iterable[str]:
         """Only a whole argument attaches a file. An `@` within a message is text."""

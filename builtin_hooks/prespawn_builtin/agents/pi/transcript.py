@@ -1,7 +1,10 @@
 """The structure of Pi's transcript, whose messages are put in the shape of Chat Completions and back."""
 
+from collections.abc import Collection, Sequence
+
 from prespawn_builtin.agents.kit.fields import Json, object_at, objects_in, text
 from prespawn_builtin.agents.kit.structure import ChainedRows
+from prespawn_builtin.agents.kit.transcripts import Repaired, strip_messages
 
 
 class PiRows(ChainedRows):
@@ -57,3 +60,12 @@ def _untyped(block: Json) -> Json:
 def _with_signature(block: Json) -> Json:
     """Pi itself turns thinking that has no signature into text, so none is at fault until the provider says so."""
     return block | {"signature": "unchecked"} if block.get("type") == "thinking" else block
+
+
+def repair(rows: Sequence[Json], modalities: Collection[str]) -> Repaired:
+    if not any(row.get("type") == "session" and "cwd" in row for row in rows):
+        return None
+    return strip_messages(rows, modalities)
+
+
+restructure = PiRows().restructure

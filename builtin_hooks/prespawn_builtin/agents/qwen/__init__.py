@@ -1,7 +1,7 @@
 """Qwen Code: what its hook events and its stream mean. Both are much like Claude Code's."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 
 from msgspec.structs import replace
 
@@ -12,7 +12,6 @@ from prespawn_builtin.agents.kit.mentions import mentioned_files
 from prespawn_builtin.agents.kit.messages import calls_in, results_in
 from prespawn_builtin.agents.kit.opens import MIB, USUAL_RECORDINGS, WEB_FORMATS
 from prespawn_builtin.agents.kit.results import as_text
-from prespawn_builtin.agents.kit.transcripts import Repaired, strip_messages
 from prespawn_builtin.agents.qwen.command import QwenCommand
 
 # What a command printed, within the report that Qwen Code makes of it.
@@ -22,6 +21,7 @@ _INLINED_FILES = "\n--- Content from referenced files ---"
 
 class Qwen(QwenCommand):
     name = "qwen"
+    transcript_module = f"{__name__}.transcript"
     result_event = "PostToolUse"
     ends_turns = True
     stream_markers = (b'"tool_result"', b'"tool_use"', b'"result"', b'"init"')
@@ -83,6 +83,7 @@ class Qwen(QwenCommand):
     def read_stream(self, record: Json) -> Iterator[Event]:
         match record.get("type"), record.get("subtype"):
             case "system", "init":
+                self.reported_model = text(record.get("model")) or self.reported_model
                 yield from self.start(record.get("session_id"))
             case "assistant", _:
                 yield from calls_in(record, self)
@@ -90,18 +91,6 @@ class Qwen(QwenCommand):
                 yield from map(_without_report, results_in(record, self))
             case "result", _:
                 yield from _ending(record)
-
-    @classmethod
-    def repair(cls, rows: Sequence[Json], modalities: Collection[str]) -> Repaired:
-        if not any("sessionId" in row and "parts" in object_at(row, "message") for row in rows):
-            return None
-        return strip_messages(rows, modalities)
-
-    @classmethod
-    def repair_structure(cls, rows: Sequence[Json], error: object) -> tuple[list[list[Json]], int]:
-        from prespawn_builtin.agents.qwen.transcript import QwenRows
-
-        return QwenRows().restructure(rows, error)
 
 
 def _without_report(result: ToolResult) -> ToolResult:

@@ -9,8 +9,22 @@ from prespawn_builtin.agents.kit.command_line import CommandLine
 from prespawn_builtin.agents.kit.fields import Json, object_at, objects_in, text, texts
 from prespawn_builtin.agents.kit.mentions import mentioned_files
 from prespawn_builtin.agents.kit.project_settings import ProjectSettings
-from prespawn_builtin.agents.kit.settings import HOOK_SECONDS, hook_groups, merged, with_hooks, write_files
-from prespawn_builtin.agents.qwen.settings import DEFAULTS_VARIABLE, PROJECT_FILE, load_settings, system_defaults
+from prespawn_builtin.agents.kit.reading import EVERYTHING, ReadRules, globs_for_hooks, globs_in_files, globs_in_rules
+from prespawn_builtin.agents.kit.settings import (
+    HOOK_SECONDS,
+    from_git_root,
+    hook_groups,
+    merged,
+    with_hooks,
+    write_files,
+)
+from prespawn_builtin.agents.qwen.settings import (
+    DEFAULTS_VARIABLE,
+    PROJECT_FILE,
+    load_settings,
+    settings_layers,
+    system_defaults,
+)
 
 _OPTIONS: Json = {"timeout": HOOK_SECONDS}
 _GUARDING = dict.fromkeys(("SessionStart", "UserPromptSubmit", "PreToolUse"), _OPTIONS)
@@ -20,7 +34,8 @@ _SCREENING = {"PostToolUse": _OPTIONS | {"matcher": "mcp__.*|read_mcp_resource"}
 
 _APPEND = "--append-system-prompt"
 _PROMPTS = ("--prompt", "--prompt-interactive")
-_SESSION_OPTIONS = ("--resume", "--continue", "--session-id", "--fork-session", "--worktree", "--input-format")
+_SESSION_OPTIONS = ("--resume", "--continue", "--session-id", "--fork-session", "--worktree")
+_READERS = ("Read", "read_file", "ReadFile", "ReadFileTool")
 _HOOKLESS_MODES = {"--bare": "QWEN_CODE_SIMPLE", "--safe-mode": "QWEN_CODE_SAFE_MODE"}
 # The prefix of the variables that name the model and its address, for each way to log in.
 _VARIABLES = {"openai": "OPENAI", "openai-responses": "OPENAI", "anthropic": "ANTHROPIC", "gemini": "GEMINI"}
@@ -45,7 +60,7 @@ class QwenCommand(Client):
         listed="--fallback-model --allowed-mcp-server-names --allowed-tools -e|--extensions --core-tools "
         "--add-dir|--include-directories --exclude-tools --disabled-slash-commands",
         optional="-r|--resume --worktree",
-        flags="-s|--sandbox -c|--continue -y|--yolo -d|--debug",
+        flags="--experimental-acp|--acp -s|--sandbox -c|--continue -y|--yolo -d|--debug",
     )
 
     def model(self, launch: Launch, name: str | None) -> Candidate:
@@ -73,8 +88,25 @@ class QwenCommand(Client):
         return "\n".join([*texts([arguments.value(option) for option in _PROMPTS]), *arguments.operands()])
 
     def takes_piped_prompt(self, command: CommandLine) -> bool:
-        streams_messages = command.arguments.value("--input-format") == "stream-json"
-        return not streams_messages and not command.arguments.has("--acp", "--list-extensions")
+        return not command.arguments.has("--list-extensions")
+
+    def read_rules(self, command: CommandLine) -> ReadRules:
+        layers, rules = settings_layers(command), command.arguments.values("--exclude-tools")
+        for layer in layers:
+            for section, key in (("permissions", "deny"), ("permissions", "ask"), ("tools", "exclude")):
+                rules += texts(object_at(layer, section).get(key))
+        refused = [
+            *globs_in_files(from_git_root(command.cwd), ".qwenignore", ".agentignore", ".aiignore"),
+            *globs_in_rules(rules, _READERS),
+            *globs_for_hooks(layers, "PreToolUse", _READERS),
+        ]
+        only = command.arguments.values("--core-tools") or texts(object_at(merged(*layers), "tools").get("core"))
+        if only and not any(globs_in_rules(only, _READERS)):
+            refused.append(EVERYTHING)
+        folders = [
+            folder for layer in layers for folder in texts(object_at(layer, "context").get("includeDirectories"))
+        ]
+        return ReadRules([*folders, *command.arguments.values("--include-directories")], refused)
 
     def attachments(self, launch: Launch) -> Iterable[str]:
         return mentioned_files(f"{self.parse(launch).piped_text}\n{self.prompt(launch)}", str(launch.cwd))

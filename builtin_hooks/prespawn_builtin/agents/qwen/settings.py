@@ -19,9 +19,13 @@ def system_defaults(command: CommandLine) -> Json:
 
 
 def load_settings(command: CommandLine) -> Json:
+    return merged(*settings_layers(command))
+
+
+def settings_layers(command: CommandLine) -> list[Json]:
     user_file = command.folder("QWEN_HOME", command.home / ".qwen") / "settings.json"
     files = (user_file, command.cwd / PROJECT_FILE, _system_file(command))
-    return merged(system_defaults(command), *map(read_settings, files))
+    return [system_defaults(command), *map(read_settings, files)]
 
 
 def _system_file(command: CommandLine) -> Path:

@@ -1,7 +1,10 @@
 """The structure of Qwen Code's transcript, whose rows hold messages in Gemini's format."""
 
+from collections.abc import Collection, Sequence
+
 from prespawn_builtin.agents.kit.fields import Json, object_at, objects_in
 from prespawn_builtin.agents.kit.structure import ChainedRows, Edits, Sent
+from prespawn_builtin.agents.kit.transcripts import Repaired, strip_messages
 
 # What a new row takes from the row before it.
 _SHARED_FIELDS = ("sessionId", "timestamp", "cwd", "version", "gitBranch")
@@ -36,3 +39,12 @@ def _joined(group: list[Sent]) -> list[Sent]:
     number, first = results[0]
     parts = [part for _, result in results for part in objects_in(result["parts"])]
     return [call, (number, first | {"parts": parts})]
+
+
+def repair(rows: Sequence[Json], modalities: Collection[str]) -> Repaired:
+    if not any("sessionId" in row and "parts" in object_at(row, "message") for row in rows):
+        return None
+    return strip_messages(rows, modalities)
+
+
+restructure = QwenRows().restructure

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from prespawn_builtin.inputs.references import words
-from prespawn_builtin.inputs.references.words import Action
+from prespawn_builtin.inputs.references.words import VerbAction
 
 OTHER_FILE = "<file>"
 
@@ -24,10 +24,10 @@ class Clause(NamedTuple):
     phrase: list[str]  # the noun phrase that the name ends
 
     @property
-    def action(self) -> Action | None:
+    def action(self) -> VerbAction | None:
         if self.verb is None:
             return None
-        return words.ACTIONS.get(words.verb_of(self.verb) or "", Action.READ)
+        return words.ACTIONS.get(words.verb_of(self.verb) or "", VerbAction.READ)
 
     @property
     def has_a_listed_verb(self) -> bool:
@@ -121,7 +121,11 @@ def _is_verb(tokens: list[str], at: int) -> bool:
     if word.endswith("ing"):
         return begins_clause or previous in ("by", "before", "after")
     if word.endswith("s"):  # "the job writes", but "two plots"
-        is_seldom_a_noun = words.ACTIONS[verb] in (Action.CREATE, Action.READ) or verb in ("write", "save", "go")
+        is_seldom_a_noun = words.ACTIONS[verb] in (VerbAction.CREATE, VerbAction.READ) or verb in (
+            "write",
+            "save",
+            "go",
+        )
         has_an_object = following in words.DETERMINERS or following in words.PRONOUNS
         return is_seldom_a_noun or has_an_object or previous in words.RELATIVES
     return previous == "be" or previous in ("i", "i've", "we")

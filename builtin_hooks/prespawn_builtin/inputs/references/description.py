@@ -10,7 +10,7 @@ from typing import NamedTuple
 from prespawn import Context, Finder, Finding, Reference
 from prespawn_builtin.inputs.references.elsewhere import Elsewhere
 from prespawn_builtin.inputs.references.expansion import Expansion
-from prespawn_builtin.inputs.references.intent import Reader, is_about_patterns, is_code
+from prespawn_builtin.inputs.references.intent import IntentReader, is_about_patterns, is_code
 from prespawn_builtin.inputs.references.mentions import Mention, file_mentions, folder_mentions, without_urls
 from prespawn_builtin.inputs.references.roles import OUTPUT_ROLES, Role
 
@@ -146,7 +146,7 @@ class Description:
         return files
 
     def _names_with_roles(self) -> Iterator[tuple[_Named, Role]]:
-        reader = Reader(self._text)
+        reader = IntentReader(self._text)
         seen: set[tuple[str, Role]] = set()  # a glob that is repeated must not cost its matches again
         for named in self._names():
             role = reader.role_of(named.start, named.mention.end)

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from prespawn_builtin.inputs.references.clause import Clause, last_sentence, parse
 from prespawn_builtin.inputs.references.languages import role_in_other_language
 from prespawn_builtin.inputs.references.mentions import Mention
-from prespawn_builtin.inputs.references.outline import Block, Outline
+from prespawn_builtin.inputs.references.outline import Outline, OutlineBlock
 from prespawn_builtin.inputs.references.roles import OUTPUT_ROLES, Role, role_by_what_follows, role_in, settles_the_role
 from prespawn_builtin.inputs.references.words import VERBS_OF_TELLING
 
@@ -56,7 +56,7 @@ _CODE = re.compile(
 _URL_ESCAPE = re.compile("%[2-9A-F][0-9A-F]")  # no name holds a control character, so %03d is a format
 
 
-class Reader:
+class IntentReader:
     """Gives each name of one text its role. Ask in the order of the text."""
 
     def __init__(self, text: str) -> None:
@@ -99,7 +99,7 @@ class Reader:
             return False
         return _BETWEEN_ITEMS.fullmatch(self._text, self._previous_end, start) is not None
 
-    def _role_by_words(self, block: Block, start: int, end: int, after: str) -> Role:
+    def _role_by_words(self, block: OutlineBlock, start: int, end: int, after: str) -> Role:
         """The words before the name decide. Where they leave it open, the lines that lead to its block do."""
         earliest = max(0, start - _CHARS_BEFORE)
         before = self._text[max(earliest, block.start) : start]
@@ -113,7 +113,7 @@ class Reader:
             return role
         return self._role_from_above(block, clause, role, after)
 
-    def _role_from_above(self, block: Block, clause: Clause, role: Role, after: str) -> Role:
+    def _role_from_above(self, block: OutlineBlock, clause: Clause, role: Role, after: str) -> Role:
         """`clause` and `role` are what the name's own words say. A bare or labelled name goes on from its lead."""
         is_a_subject = _IS_A_SUBJECT.match(after) is not None
         is_labelled = role is Role.NAMED and clause.phrase[-1:] == [":"] and not block.is_paragraph
@@ -127,7 +127,7 @@ class Reader:
         heads_its_block = clause.is_empty or (not block.is_paragraph and clause.link in (None, "at"))
         return Role.LIKELY_MADE if heads_its_block and not is_a_subject else Role.READ_OR_MADE
 
-    def _leads(self, block: Block) -> Iterator[str]:
+    def _leads(self, block: OutlineBlock) -> Iterator[str]:
         """The lines and headings that a block is under, nearest first, each ready for a name to follow it."""
         for _ in range(_LEADS_TRIED):
             if block.parent is None:

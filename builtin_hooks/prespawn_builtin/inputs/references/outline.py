@@ -18,13 +18,13 @@ _ENDS_IN_A_COLON = re.compile(r"[:\uff1a][*\s]*\Z")
 
 
 @dataclass
-class Block:
+class OutlineBlock:
     """A heading, a paragraph, a list's item or a line of code."""
 
     start: int
     end: int
     rank: int
-    parent: "Block | None" = None
+    parent: "OutlineBlock | None" = None
 
     @property
     def is_heading(self) -> bool:
@@ -42,19 +42,19 @@ class Block:
 class Outline:
     def __init__(self, text: str) -> None:
         self._blocks = _blocks_of(text)
-        above: list[Block] = []
+        above: list[OutlineBlock] = []
         for block in self._blocks:
             while above and above[-1].rank >= block.rank:
                 above.pop()
             block.parent = above[-1] if above else None
             above.append(block)
 
-    def block_at(self, position: int) -> Block:
+    def block_at(self, position: int) -> OutlineBlock:
         return self._blocks[bisect(self._blocks, position, key=lambda block: block.start) - 1]
 
 
-def _blocks_of(text: str) -> list[Block]:
-    blocks: list[Block] = []
+def _blocks_of(text: str) -> list[OutlineBlock]:
+    blocks: list[OutlineBlock] = []
     end = 0
     is_in_code = may_go_on = False
     for line in text.splitlines(keepends=True):
@@ -70,7 +70,7 @@ def _blocks_of(text: str) -> list[Block]:
         if may_go_on and is_plain and not _NEW_STATEMENT.match(words):
             blocks[-1].end = end
         else:
-            blocks.append(Block(start, end, _CODE if is_in_code else _rank_of(line)))
+            blocks.append(OutlineBlock(start, end, _CODE if is_in_code else _rank_of(line)))
         ends_in_a_colon = _ENDS_IN_A_COLON.search(words) is not None
         if ends_in_a_colon and blocks[-1].is_paragraph:
             blocks[-1].rank = _LEAD_IN

@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from prespawn_builtin.inputs.references import words
 from prespawn_builtin.inputs.references.clause import OTHER_FILE, PUNCTUATION, Clause
-from prespawn_builtin.inputs.references.words import Action
+from prespawn_builtin.inputs.references.words import VerbAction
 
 
 class Role(Enum):
@@ -21,8 +21,8 @@ class Role(Enum):
 
 
 OUTPUT_ROLES = (Role.LIKELY_MADE, Role.UNREAD, Role.MADE)
-_MAKERS = (Action.CREATE, Action.WRITE, Action.DESIGN)
-_MOVERS = (Action.SAVE, Action.CONVERT, Action.PUT)
+_MAKERS = (VerbAction.CREATE, VerbAction.WRITE, VerbAction.DESIGN)
+_MOVERS = (VerbAction.SAVE, VerbAction.CONVERT, VerbAction.PUT)
 _SIGNS_OF_A_GIVEN_FILE = (words.INPUT_NOUNS - {"files", "have"}) | words.PRECEDENTS
 _SIGNS_OF_A_RESULT = {"final", "expected", "result", "resulting"}
 _GOES_ON = re.compile(r" (?:to|into|as)\b")  # then the file is where something comes from
@@ -42,11 +42,11 @@ def role_in(clause: Clause, after: str) -> Role:
         return Role.UNREAD
     if _IS_SPECIFIED.match(after) and clause.phrase[-1:] in ([","], ["and"], ["that"]):  # it begins a new clause
         return Role.TOLD_AS_MADE
-    if clause.action in (None, Action.READ) and _is_called_a_product(clause):
+    if clause.action in (None, VerbAction.READ) and _is_called_a_product(clause):
         return Role.READ_OR_MADE
     if clause.action is None:
         return _without_a_verb(clause, after)
-    if clause.action is Action.FETCH:
+    if clause.action is VerbAction.FETCH:
         return Role.LIKELY_MADE if clause.verb == "upload" and clause.link in words.GOALS else Role.NAMED
     if clause.is_negated:
         is_banned = clause.verb in ("open", "read", "use") and not clause.link and not _SAYS_HOW.match(after)
@@ -55,9 +55,9 @@ def role_in(clause: Clause, after: str) -> Role:
         return _as_new_name(clause)
     if _names_an_earlier_product(clause):
         return Role.LIKELY_MADE
-    if clause.action is Action.READ and clause.is_a_forecast:
+    if clause.action is VerbAction.READ and clause.is_a_forecast:
         return Role.READ_OR_MADE
-    if clause.action is not Action.READ and _holds_another_noun(clause.phrase):
+    if clause.action is not VerbAction.READ and _holds_another_noun(clause.phrase):
         return Role.READ_OR_MADE
     if clause.link == "of" and clause.is_set_off and not words.INDEFINITE.isdisjoint(clause.middle[:1]):
         return Role.READ_OR_MADE  # in "take a picture of the page (a.png)", it may be the picture or the page
@@ -67,7 +67,7 @@ def role_in(clause: Clause, after: str) -> Role:
         return _as_goal(clause)
     if clause.link in words.PLACES and not _GOES_ON.match(after):
         return _as_place(clause)
-    if clause.link in words.PLACES and clause.action in (Action.PUT, Action.WRITE) and after.startswith(" as "):
+    if clause.link in words.PLACES and clause.action in (VerbAction.PUT, VerbAction.WRITE) and after.startswith(" as "):
         return Role.READ_OR_MADE  # "put the totals in a.xlsx as a table"
     return Role.READ
 
@@ -137,7 +137,7 @@ def _is_called_a_product(clause: Clause) -> bool:
 
 def _gives_a_name(clause: Clause) -> bool:
     """Whether it names a new file: "a chart of the sales named", but not "a summary of the file called"."""
-    if clause.action is Action.NAME:
+    if clause.action is VerbAction.NAME:
         return clause.link in (None, "as")
     if clause.verb == "use" and clause.link is None:
         return clause.phrase[-1:] in (["name"], ["filename"])
@@ -163,14 +163,14 @@ def _names_an_earlier_product(clause: Clause) -> bool:
 
 def _as_new_name(clause: Clause) -> Role:
     """The role of a name that the clause gives to something: "call it a.pdf"."""
-    if clause.action is Action.NAME:
+    if clause.action is VerbAction.NAME:
         is_sure = not words.RESULT_NOUNS.isdisjoint([*clause.middle, *clause.phrase])
         if clause.verb == "call" and not is_sure:  # "call the parser on it"
             return Role.NAMED
-    elif clause.link in words.GOALS and clause.action in (Action.WRITE, Action.CONVERT):
+    elif clause.link in words.GOALS and clause.action in (VerbAction.WRITE, VerbAction.CONVERT):
         return Role.UNREAD
     else:
-        is_sure = clause.action in (Action.CREATE, Action.WRITE, Action.SAVE) or clause.verb == "make"
+        is_sure = clause.action in (VerbAction.CREATE, VerbAction.WRITE, VerbAction.SAVE) or clause.verb == "make"
         is_sure = is_sure and clause.link not in words.SOURCES
     return Role.MADE if is_sure and clause.is_an_order else Role.LIKELY_MADE
 
@@ -186,21 +186,21 @@ def _as_object(clause: Clause, after: str) -> Role:
         return Role.READ if action not in _MAKERS else Role.READ_OR_MADE
     if clause.verb == "download" and is_the_object:
         return Role.NAMED
-    if action is Action.DROP:
+    if action is VerbAction.DROP:
         return Role.UNREAD if is_direct or nouns[-1] in words.FILE_NOUNS else Role.READ
     if clause.verb == "replace" and is_direct and after.startswith((" with ", " by ")):
         return Role.UNREAD
-    if action is not Action.CREATE and nouns[:2] == ["a", "new"] and is_the_object:
+    if action is not VerbAction.CREATE and nouns[:2] == ["a", "new"] and is_the_object:
         return Role.UNREAD
     if clause.verb == "recreate" and _SAYS_HOW.match(after):  # "recreate mockup.png in HTML"
         return Role.READ
-    if action in (Action.CREATE, Action.WRITE):
-        if action is Action.CREATE and is_direct and clause.is_an_order:
+    if action in (VerbAction.CREATE, VerbAction.WRITE):
+        if action is VerbAction.CREATE and is_direct and clause.is_an_order:
             return Role.MADE
         if is_direct or nouns[-1] in words.FILE_NOUNS:
             return Role.UNREAD
         return Role.LIKELY_MADE if is_the_object else Role.READ_OR_MADE
-    if action in (Action.DESIGN, Action.SAVE):
+    if action in (VerbAction.DESIGN, VerbAction.SAVE):
         if is_direct and _HAS_A_SOURCE.match(after):
             return Role.UNREAD
         if not words.INDEFINITE.isdisjoint(nouns[:2]) and is_the_object and not _is_given(clause):
@@ -211,7 +211,7 @@ def _as_object(clause: Clause, after: str) -> Role:
             return Role.READ
         lists_its_objects = clause.phrase[-1:] == [":"] and clause.verb in ("save", "submit", "return")
         return Role.LIKELY_MADE if lists_its_objects else Role.READ_OR_MADE
-    may_make = action is Action.PUT or not clause.has_a_listed_verb
+    may_make = action is VerbAction.PUT or not clause.has_a_listed_verb
     if may_make and not words.INDEFINITE.isdisjoint(nouns[:2]):  # "set up a workbook named a.xlsx"
         return Role.READ_OR_MADE
     return Role.READ
@@ -222,23 +222,23 @@ def _as_goal(clause: Clause) -> Role:
     action = clause.action
     if _is_given(clause) or (clause.middle[-1:] in (["saved"], ["stored"]) and _ends_in_a_participle(clause)):
         return Role.READ_OR_MADE  # "a summary of the scan saved as a.pdf"
-    if action is Action.CONVERT and _may_list_its_objects(clause):
+    if action is VerbAction.CONVERT and _may_list_its_objects(clause):
         return Role.READ_OR_MADE
-    if action is Action.READ:
+    if action is VerbAction.READ:
         is_new = "new" in clause.phrase or (clause.link == "into" and not clause.has_a_listed_verb)
         return Role.LIKELY_MADE if is_new else _read_unless_made(clause)
     if clause.verb in ("move", "turn", "go") and set(clause.middle) <= {"on", "back", "next", "now"}:
         return Role.READ if not set(clause.lead[-1:]) & words.MODALS else Role.UNREAD
-    if action is Action.DROP:
+    if action is VerbAction.DROP:
         return Role.READ_OR_MADE
-    if action is Action.PUT:
+    if action is VerbAction.PUT:
         return Role.UNREAD if clause.verb == "goes" else Role.LIKELY_MADE
-    if action in (Action.CREATE, Action.DESIGN) and clause.verb != "plot":
+    if action in (VerbAction.CREATE, VerbAction.DESIGN) and clause.verb != "plot":
         is_a_change = clause.link == "to" and clause.middle[-1:] != ["saved"]  # "make these changes to a.docx"
         return Role.READ_OR_MADE if is_a_change else Role.LIKELY_MADE
     if clause.verb == "store" and len(clause.middle) > 1 and clause.middle[0] not in words.DEFINITE | words.PRONOUNS:
         return Role.READ_OR_MADE  # it may be the noun
-    if action is Action.SAVE and clause.is_an_order and "(" not in clause.phrase:
+    if action is VerbAction.SAVE and clause.is_an_order and "(" not in clause.phrase:
         return Role.MADE
     return Role.UNREAD
 
@@ -256,21 +256,21 @@ def _as_place(clause: Clause) -> Role:
     if _is_given(clause):
         return Role.READ
     if _ends_in_a_participle(clause):  # "save the names listed in a.pdf", but also "save the rows deleted in a.xlsx"
-        return Role.READ_OR_MADE if action is Action.SAVE else Role.READ
+        return Role.READ_OR_MADE if action is VerbAction.SAVE else Role.READ
     if "new" in clause.phrase or not words.OUTPUT_NOUNS.isdisjoint(clause.phrase[-2:]):
-        return Role.LIKELY_MADE if action is not Action.READ else Role.READ_OR_MADE
-    if action in (Action.READ, Action.CONVERT, Action.DROP):
+        return Role.LIKELY_MADE if action is not VerbAction.READ else Role.READ_OR_MADE
+    if action in (VerbAction.READ, VerbAction.CONVERT, VerbAction.DROP):
         return _read_unless_made(clause)
     # In "a summary of the findings in", the place may be that of the findings.
     has_inner_noun = not words.PREPOSITIONS.isdisjoint(clause.middle) or _holds_another_noun(clause.middle)
     is_of_a_result = not words.RESULT_NOUNS.isdisjoint(clause.middle[:2])
-    if action is Action.SAVE or clause.verb == "goes":
+    if action is VerbAction.SAVE or clause.verb == "goes":
         return Role.UNREAD if clause.verb not in ("render", "export", "rename") else Role.READ_OR_MADE
     if has_inner_noun:
         return Role.READ_OR_MADE
     if is_of_a_result and clause.verb in ("write", "put"):
         return Role.UNREAD
-    if action is Action.PUT or is_of_a_result or not clause.middle or clause.middle[0] in words.INDEFINITE:
+    if action is VerbAction.PUT or is_of_a_result or not clause.middle or clause.middle[0] in words.INDEFINITE:
         return Role.LIKELY_MADE
     return Role.READ_OR_MADE
 
@@ -280,11 +280,11 @@ def _read_unless_made(clause: Clause) -> Role:
     is_unlisted = not clause.has_a_listed_verb
     is_indefinite = not words.INDEFINITE.isdisjoint(clause.phrase[:1])
     is_of_a_pronoun = is_unlisted and clause.middle in (["it"], ["them"])  # what an earlier step has made
-    is_a_new_file = is_indefinite and clause.action is Action.CONVERT and "file" in clause.phrase
+    is_a_new_file = is_indefinite and clause.action is VerbAction.CONVERT and "file" in clause.phrase
     if is_a_new_file or (is_of_a_pronoun and clause.link == "as"):
         return Role.TOLD_AS_MADE
     is_sent = is_unlisted and clause.link in words.GOALS
-    is_recast = clause.action is Action.CONVERT and not words.PRONOUNS.isdisjoint(clause.middle[:1])
+    is_recast = clause.action is VerbAction.CONVERT and not words.PRONOUNS.isdisjoint(clause.middle[:1])
     may_write = is_sent or is_recast or is_of_a_pronoun or is_indefinite or "your" in clause.middle
     return Role.READ_OR_MADE if may_write else Role.READ
 

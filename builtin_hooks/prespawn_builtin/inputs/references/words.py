@@ -3,7 +3,7 @@
 from enum import Enum, auto
 
 
-class Action(Enum):
+class VerbAction(Enum):
     """What a verb does to its object, and to a file after "to", "into" or "as"."""
 
     CREATE = auto()  # its object is new: "create a.pdf"
@@ -23,19 +23,19 @@ def _words(text: str) -> frozenset[str]:
 
 
 _VERBS = {
-    Action.CREATE: "create generate produce overwrite",
-    Action.WRITE: "write build rebuild regenerate recreate output emit deliver yield",
-    Action.DESIGN: """make draw plot visualise visualize design compose prepare draft develop construct gather collect
-        return submit provide give leave hand want""",
-    Action.SAVE: "save export render rename store",
-    Action.CONVERT: """convert merge combine compile copy move turn print download summarise summarize translate
+    VerbAction.CREATE: "create generate produce overwrite",
+    VerbAction.WRITE: "write build rebuild regenerate recreate output emit deliver yield",
+    VerbAction.DESIGN: """make draw plot visualise visualize design compose prepare draft develop construct gather
+        collect return submit provide give leave hand want""",
+    VerbAction.SAVE: "save export render rename store",
+    VerbAction.CONVERT: """convert merge combine compile copy move turn print download summarise summarize translate
         extract split concatenate transform""",
-    Action.PUT: "put place record dump go belong",
-    Action.NAME: "name call title",
-    Action.READ: """read open see use check review describe analyse analyze compare parse load inspect examine look
+    VerbAction.PUT: "put place record dump go belong",
+    VerbAction.NAME: "name call title",
+    VerbAction.READ: """read open see use check review describe analyse analyze compare parse load inspect examine look
         refer consult process find follow match conform adhere edit update modify fill fix add append insert replace""",
-    Action.DROP: "delete remove rm ignore skip",
-    Action.FETCH: "upload fetch navigate visit ask",
+    VerbAction.DROP: "delete remove rm ignore skip",
+    VerbAction.FETCH: "upload fetch navigate visit ask",
 }
 _IRREGULAR = {"written": "write", "built": "build", "made": "make", "drawn": "draw", "given": "give", "goes": "go"}
 ACTIONS = {verb: action for action, verbs in _VERBS.items() for verb in verbs.split()}

@@ -9,6 +9,7 @@ from prespawn_builtin.inputs.formats import WITH_TEXT, Format
 from prespawn_builtin.inputs.inspection import format_of
 from prespawn_builtin.inputs.sidecars.budget import Budget
 from prespawn_builtin.inputs.sidecars.draft import Draft
+from prespawn_builtin.inputs.sidecars.notebook import read_notebook
 
 _FIX = "open it and save it again, or let the agent use a program that reads it"
 
@@ -36,8 +37,6 @@ def _read(path: Path, actual: Format, budget: Budget) -> Draft:
 
         return read_pdf(path, budget)
     if actual.kind == "notebook":
-        from prespawn_builtin.inputs.notebooks import read_notebook
-
         return read_notebook(path)
     if actual.name == "xls":
         from prespawn_builtin.inputs.sidecars.sheets.xls import read_xls

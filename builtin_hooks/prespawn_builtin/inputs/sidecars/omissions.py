@@ -7,7 +7,7 @@ from typing import Any
 
 from prespawn_builtin.ranges import ranges
 
-Place = int | str  # the number of a page or slide, or the name of a sheet
+Location = int | str  # the number of a page or slide, or the name of a sheet
 
 # Why a page has no text, said of one page and of several.
 _REASONS = {
@@ -33,12 +33,12 @@ def name_in_text(name: str) -> str:
 class Omissions:
     def __init__(self, unit: str | None) -> None:
         self._unit = unit
-        self._things: dict[str, list[Place | None]] = defaultdict(list)
+        self._things: dict[str, list[Location | None]] = defaultdict(list)
         self._pages: dict[str, list[int]] = defaultdict(list)
         self._attachments: list[str] = []
         self._remarks: list[str] = []
 
-    def thing(self, noun: str, place: Place | None = None, count: int = 1) -> None:
+    def thing(self, noun: str, place: Location | None = None, count: int = 1) -> None:
         """Something that is counted, such as a "picture"."""
         if count:
             self._things[noun] += [place] * count
@@ -81,7 +81,7 @@ class Omissions:
             facts.append({"what": reason, "count": len(numbers), f"{self._unit}s": numbers})
         return facts + [{"what": "attachment", "name": name} for name in self._attachments]
 
-    def _where(self, places: list[Place]) -> str:
+    def _where(self, places: list[Location]) -> str:
         if not places:
             return ""
         unit = self._unit if len(places) == 1 else f"{self._unit}s"
@@ -89,7 +89,7 @@ class Omissions:
         return f"{unit} {ranges(numbers) if numbers else _names(list(map(str, places)))}"
 
 
-def _distinct(places: list[Place | None]) -> list[Place]:
+def _distinct(places: list[Location | None]) -> list[Location]:
     return [place for place in dict.fromkeys(places) if place is not None]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from prespawn_builtin.policy.shell.flow import Effects
 from prespawn_builtin.policy.shell.limits import MAX_CHARACTERS, TooComplex
 from prespawn_builtin.policy.shell.programs import PRINTING_WORDS, WRITING_WORDS
+from prespawn_builtin.policy.shell.state import Analysis, Shell
 
 _WORD_BREAKS = {**dict.fromkeys(map(ord, ";|&()`{},=/$"), " "), ord("<"): " < ", ord(">"): " > "}
 _QUOTES = "'\"\\"
@@ -27,7 +28,6 @@ def analyse(command: str, cwd: str, kind_of: Callable[[str], str | None]) -> Eff
         return Effects(doubt=f"is longer than {MAX_CHARACTERS:,} characters")
 
     from prespawn_builtin.policy.shell.interpreter import run
-    from prespawn_builtin.policy.shell.state import Analysis, Shell
 
     analysis = Analysis(kind_of)
     effects = analysis.effects

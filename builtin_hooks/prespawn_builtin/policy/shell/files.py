@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from prespawn import describe_call
 from prespawn_builtin.policy.shell.filters import PEEK_BYTES, is_at_most, run_filter
-from prespawn_builtin.policy.shell.flow import Source, Value
+from prespawn_builtin.policy.shell.flow import ReadFile, Value
 from prespawn_builtin.policy.shell.options import read_options
 from prespawn_builtin.policy.shell.programs import COPIERS, FILTERS, WRITERS, Writer
 from prespawn_builtin.policy.shell.state import Shell
@@ -66,7 +66,7 @@ def _dd(words: Sequence[Value], shell: Shell) -> None:
     output = shell.open_to_write(settings["of"]) if "of" in settings else shell.streams[1]
     size, count = settings.get("bs", "512"), settings.get("count")
     is_peek = is_at_most(size, PEEK_BYTES) and is_at_most(count, PEEK_BYTES // max(int(size), 1))
-    output.sources |= {Source(each.path, "peek" if is_peek else each.view) for each in stream.sources}
+    output.sources |= {ReadFile(each.path, "peek" if is_peek else each.view) for each in stream.sources}
 
 
 def _git(words: Sequence[Value], shell: Shell) -> None:
@@ -78,7 +78,7 @@ def _git(words: Sequence[Value], shell: Shell) -> None:
         shell.streams[1].write_lines(word.text for word in arguments.operands)
     elif subcommand in ("show", "cat-file") and not arguments.has("-s -t -e --textconv"):
         paths = [word.text.rpartition(":")[2] for word in arguments.operands if ":" in word.text]
-        shell.streams[1].sources |= {Source(shell.path(os.path.join(git.value("-C") or "", path))) for path in paths}
+        shell.streams[1].sources |= {ReadFile(shell.path(os.path.join(git.value("-C") or "", path))) for path in paths}
 
 
 def _openssl(words: Sequence[Value], shell: Shell) -> None:
@@ -111,7 +111,7 @@ def _unzip(words: Sequence[Value], shell: Shell) -> None:
 
 
 def _print_members(members: Sequence[Value], shell: Shell) -> None:
-    shell.streams[1].sources |= {Source(shell.path(member.text), "copy") for member in members}
+    shell.streams[1].sources |= {ReadFile(shell.path(member.text), "copy") for member in members}
 
 
 def _apply_patch(words: Sequence[Value], shell: Shell) -> None:

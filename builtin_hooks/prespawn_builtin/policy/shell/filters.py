@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from prespawn_builtin.policy.shell.flow import Source, Stream, Value, View
-from prespawn_builtin.policy.shell.options import Arguments, read_options
+from prespawn_builtin.policy.shell.flow import ReadFile, Stream, Value, View
+from prespawn_builtin.policy.shell.options import ParsedWords, read_options
 from prespawn_builtin.policy.shell.patterns import LONGEST_NAME, name_pattern
 from prespawn_builtin.policy.shell.programs import Filter
 from prespawn_builtin.policy.shell.state import Shell
@@ -37,7 +37,7 @@ def run_filter(program: Filter, words: Sequence[Value], shell: Shell) -> None:
                 output.relay(stream, partial(_grep, script, arguments))
 
 
-def _script_and_files(program: Filter, arguments: Arguments) -> tuple[str, list[str]]:
+def _script_and_files(program: Filter, arguments: ParsedWords) -> tuple[str, list[str]]:
     files = [word.text for word in arguments.operands if word.text]  # BSD's `sed -i ''` leaves an empty one
     scripts = arguments.values(program.script or "")
     if program.script is not None and not scripts and files:
@@ -50,22 +50,22 @@ def _script_and_files(program: Filter, arguments: Arguments) -> tuple[str, list[
     return "\n".join(scripts), files
 
 
-def _prints(program: Filter, arguments: Arguments, script: str) -> bool:
+def _prints(program: Filter, arguments: ParsedWords, script: str) -> bool:
     if arguments.has(program.quiet) or (program.needs and not arguments.has(program.needs)):
         return False
     return re.match(program.prints, script) is not None
 
 
-def _printed(program: Filter, arguments: Arguments, stream: Stream) -> Iterator[Source]:
+def _printed(program: Filter, arguments: ParsedWords, stream: Stream) -> Iterator[ReadFile]:
     keeps_few_lines = _keeps_few_lines(program, arguments) and not arguments.has(program.limit)
     sifts = program.sifts or program.unpacks or program.script is not None or keeps_few_lines
     for source in stream.sources:
-        yield Source(source.path, _view(program, arguments, source.view), source.sifted or sifts)
+        yield ReadFile(source.path, _view(program, arguments, source.view), source.sifted or sifts)
         if program.unpacks and source.path.endswith(_PACKED):
-            yield Source(source.path.rpartition(".")[0], "copy")
+            yield ReadFile(source.path.rpartition(".")[0], "copy")
 
 
-def _view(program: Filter, arguments: Arguments, before: View) -> View:
+def _view(program: Filter, arguments: ParsedWords, before: View) -> View:
     """How much of a file is left after this filter."""
     if before == "peek" or is_at_most(arguments.value(program.limit), PEEK_BYTES):
         return "peek"
@@ -76,7 +76,7 @@ def _view(program: Filter, arguments: Arguments, before: View) -> View:
     return program.view
 
 
-def _keeps_few_lines(program: Filter, arguments: Arguments) -> bool:
+def _keeps_few_lines(program: Filter, arguments: ParsedWords) -> bool:
     if not program.lines:
         return False
     digits = "".join(name[1] for name, _ in arguments.options if name[1:].isdigit())  # `head -20`
@@ -87,7 +87,7 @@ def is_at_most(count: str | None, most: int) -> bool:
     return count is not None and count.isdecimal() and len(count) < 10 and int(count) <= most
 
 
-def _grep(patterns: str, arguments: Arguments, text: str) -> str:
+def _grep(patterns: str, arguments: ParsedWords, text: str) -> str:
     """What is left of a list of names. After a pattern that is not understood, nothing is known."""
     wanted = name_pattern(patterns.replace("\n", "|"), arguments.has("-i --ignore-case"))
     inverted = arguments.has("-v --invert-match")

@@ -13,31 +13,31 @@ from msgspec import Struct
 View = Literal["bytes", "hex", "peek", "matches", "text", "copy"]
 
 
-class Source(Struct, frozen=True):
+class ReadFile(Struct, frozen=True):
     path: str  # absolute; a part that only the running shell knows stays as it was typed, "$DIR"
     view: View = "bytes"
     sifted: bool = False  # a program has picked text or a few lines out of it, or has unpacked it
 
-    def copied(self) -> "Source":
-        return Source(self.path, "copy") if self.view in ("bytes", "hex") else self
+    def copied(self) -> "ReadFile":
+        return ReadFile(self.path, "copy") if self.view in ("bytes", "hex") else self
 
 
 class Value(Struct, frozen=True):
     """An expanded word. It `carries` a file when it came from, say, `$(cat FILE)`."""
 
     text: str
-    carries: frozenset[Source] = frozenset()
+    carries: frozenset[ReadFile] = frozenset()
 
 
 class Stream:
     """What is known to have been written to a descriptor."""
 
-    def __init__(self, text: str = "", sources: Iterable[Source] = ()) -> None:
+    def __init__(self, text: str = "", sources: Iterable[ReadFile] = ()) -> None:
         self.sources = set(sources)
         # Text is worked out only if it is used: `find` must not walk the disk for `find . | head`.
         self._writers: list[Callable[[], str]] = [lambda: text]
 
-    def write(self, text: str, sources: Iterable[Source] = ()) -> None:
+    def write(self, text: str, sources: Iterable[ReadFile] = ()) -> None:
         self._writers.append(lambda: text)
         self.sources.update(sources)
 
@@ -57,14 +57,14 @@ class Stream:
 class Effects(Struct):
     """What a command would do to files."""
 
-    reads: set[Source] = set()  # their bytes reach the conversation
+    reads: set[ReadFile] = set()  # their bytes reach the conversation
     writes: set[str] = set()
     names: set[str] = set()
     guessed: set[str] = set()  # mentioned in text that did not parse, so any of the three may apply
     doubt: str | None = None  # why all this may be incomplete; it reads on from "it"
 
 
-def carried(values: Iterable[Value]) -> frozenset[Source]:
+def carried(values: Iterable[Value]) -> frozenset[ReadFile]:
     return frozenset(source for value in values for source in value.carries)
 
 

@@ -1,11 +1,10 @@
-"""tree-sitter-bash: loading it cheaply, steering it round its faults, and keeping it within bounds."""
+"""tree-sitter-bash: steering it round its faults, and keeping it within bounds."""
 
 import functools
 import re
-from importlib.machinery import PathFinder
-from importlib.util import find_spec, module_from_spec
 from itertools import takewhile
 
+import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 from prespawn_builtin.policy.shell.limits import Deadline
@@ -19,16 +18,6 @@ _HEREDOC = rb"""(?<!<)<<-?[ \t]*(?:(['"])([^'"\n]+)\1|(\\?)([A-Za-z_]\w*))"""
 
 @functools.cache
 def _language() -> Language:
-    # The package's __init__ imports importlib.resources, for highlighting queries. That takes longer than all the rest
-    # of a decision, so the compiled grammar is loaded alone where it can be found.
-    package = find_spec("tree_sitter_bash")
-    binding = package and PathFinder.find_spec("tree_sitter_bash._binding", package.submodule_search_locations)
-    if binding and binding.loader:
-        module = module_from_spec(binding)
-        binding.loader.exec_module(module)
-        return Language(module.language())
-    import tree_sitter_bash
-
     return Language(tree_sitter_bash.language())
 
 

@@ -12,8 +12,7 @@ from prespawn_builtin.policy.shell.state import Shell
 from prespawn_builtin.policy.shell.syntax import parse
 from prespawn_builtin.policy.shell.tree import (
     DIGITS,
-    Case,
-    Command,
+    CaseCommand,
     Compound,
     For,
     Function,
@@ -22,6 +21,7 @@ from prespawn_builtin.policy.shell.tree import (
     Pipeline,
     Redirect,
     Script,
+    SimpleCommand,
     While,
     Word,
 )
@@ -70,7 +70,7 @@ def _run_pipeline(pipeline: Pipeline, shell: Shell) -> None:
         stdin = stdout
 
 
-def _run_command(command: Command, shell: Shell) -> None:
+def _run_command(command: SimpleCommand, shell: Shell) -> None:
     shell.analysis.spend()
     expander = Expander(shell, run)
     words = _expand(command.words, expander)
@@ -199,7 +199,7 @@ def _run_compound(compound: Compound, expander: Expander) -> None:
             _run_while(compound, shell)
         case If(branches):
             _choose([(_holds(condition, shell), body) for condition, body in branches], shell)
-        case Case(subject, arms):
+        case CaseCommand(subject, arms):
             _choose([(_any_matches(subject, patterns, expander), body) for patterns, body in arms], shell)
     shell.succeeded = None
 

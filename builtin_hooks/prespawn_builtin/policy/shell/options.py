@@ -7,7 +7,7 @@ from msgspec import Struct
 from prespawn_builtin.policy.shell.flow import Value
 
 
-class Arguments(Struct):
+class ParsedWords(Struct):
     options: list[tuple[str, str]] = []  # each with its value; "" for a flag
     operands: list[Value] = []
 
@@ -23,13 +23,13 @@ class Arguments(Struct):
         return [value for name, value in self.options if name in wanted or f"{name}={value}" in wanted]
 
 
-def read_options(words: Sequence[Value], valued: str, *, suffixed: str = "", permute: bool = True) -> Arguments:
+def read_options(words: Sequence[Value], valued: str, *, suffixed: str = "", permute: bool = True) -> ParsedWords:
     """`valued` options take a value, and `suffixed` ones may have one attached.
 
     Without `permute` the first operand ends the options, as it does for a program that runs another.
     """
     takes_value, takes_suffix = valued.split(), suffixed.split()
-    parsed = Arguments()
+    parsed = ParsedWords()
     rest = iter(words)
     for word in rest:
         text = word.text

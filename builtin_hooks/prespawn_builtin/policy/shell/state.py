@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from copy import copy
 
 from prespawn_builtin.policy.shell.disk import Disk
-from prespawn_builtin.policy.shell.flow import Effects, Source, Stream, Value
+from prespawn_builtin.policy.shell.flow import Effects, ReadFile, Stream, Value
 from prespawn_builtin.policy.shell.limits import ITEMS_PER_KIND, MAX_DEPTH, MAX_STEPS, TOO_DEEP, Deadline, TooComplex
 from prespawn_builtin.policy.shell.tree import DIGITS, Script
 
@@ -77,7 +77,7 @@ class Shell:
         device = self._device(name)
         if device:
             return device
-        stream = Stream(sources=[Source(self.path(name))])
+        stream = Stream(sources=[ReadFile(self.path(name))])
         written = self.analysis.written.get(os.path.normpath(self.path(name)))
         if written:
             stream.sources |= {source.copied() for source in written.sources}

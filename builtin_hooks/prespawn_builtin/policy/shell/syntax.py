@@ -13,8 +13,7 @@ from prespawn_builtin.policy.shell.grammar import syntax_tree
 from prespawn_builtin.policy.shell.limits import MAX_DEPTH, TOO_DEEP, Deadline, TooComplex
 from prespawn_builtin.policy.shell.tree import (
     DIGITS,
-    Case,
-    Command,
+    CaseCommand,
     Compound,
     For,
     Function,
@@ -23,6 +22,7 @@ from prespawn_builtin.policy.shell.tree import (
     Pipeline,
     Redirect,
     Script,
+    SimpleCommand,
     Substitution,
     While,
     Word,
@@ -43,20 +43,20 @@ Token = str | Word | Redirect | Compound
 def parse(command: str, deadline: Deadline) -> tuple[Script, bool]:
     """The script, as far as it can be made out, and whether that is all of it."""
     root, source = syntax_tree(command, deadline)
-    return _Reader(source).script([root]), not root.has_error
+    return _SyntaxReader(source).script([root]), not root.has_error
 
 
 def _group(tokens: Iterator[Token]) -> Script:
-    script = [Pipeline(";", [Command()])]
+    script = [Pipeline(";", [SimpleCommand()])]
     for token in tokens:
         command = script[-1].stages[-1]
-        is_new = command == Command()
+        is_new = command == SimpleCommand()
         if token in ("|", "|&"):
-            script[-1].stages.append(Command())
+            script[-1].stages.append(SimpleCommand())
         elif isinstance(token, str):
             if not is_new:  # else it is the newline after `|` or `&&`
                 script[-1].background = token == "&"
-                script.append(Pipeline(token, [Command()]))
+                script.append(Pipeline(token, [SimpleCommand()]))
         elif isinstance(token, Redirect):
             command.redirects.append(token)
         elif not isinstance(token, Word):
@@ -65,10 +65,10 @@ def _group(tokens: Iterator[Token]) -> Script:
             script[-1].negated = True
         elif not (is_new and token.text in ("{", "}")):
             command.words.append(token)
-    return [pipeline for pipeline in script if pipeline.stages != [Command()]]
+    return [pipeline for pipeline in script if pipeline.stages != [SimpleCommand()]]
 
 
-class _Reader:
+class _SyntaxReader:
     def __init__(self, source: bytes) -> None:
         self.source = source
         self.depth = 0
@@ -201,7 +201,7 @@ class _Reader:
                 return If([self._branch(clause) for clause in (node, *clauses)])
             case "case_statement":
                 arms = [self._arm(child) for child in node.children if child.type == "case_item"]
-                return Case(next(iter(self._words(field("value"))), Word("")), arms)
+                return CaseCommand(next(iter(self._words(field("value"))), Word("")), arms)
             case "function_definition":
                 return Function(self._name(field("name")), self.script([*field("body"), *field("redirect")]))
         return None

@@ -50,7 +50,7 @@ class If(Struct, frozen=True):
     branches: list[tuple[Script, Script]]  # the condition of `else` is empty
 
 
-class Case(Struct, frozen=True):
+class CaseCommand(Struct, frozen=True):
     subject: Word
     branches: list[tuple[list[Word], Script]]
 
@@ -60,10 +60,10 @@ class Function(Struct, frozen=True):
     body: Script
 
 
-Compound = Group | For | While | If | Case | Function
+Compound = Group | For | While | If | CaseCommand | Function
 
 
-class Command(Struct):
+class SimpleCommand(Struct):
     """One stage of a pipeline: words, or a compound command."""
 
     words: list[Word] = []
@@ -73,7 +73,7 @@ class Command(Struct):
 
 class Pipeline(Struct):
     after: str  # the operator before it: "&&", "||", or anything else for "always"
-    stages: list[Command]
+    stages: list[SimpleCommand]
     negated: bool = False
     background: bool = False
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from prespawn_builtin.policy.shell.disk import is_pattern
-from prespawn_builtin.policy.shell.flow import Source, Stream, Value, joined
+from prespawn_builtin.policy.shell.flow import ReadFile, Stream, Value, joined
 from prespawn_builtin.policy.shell.state import Shell
 from prespawn_builtin.policy.shell.tree import DIGITS, Script, Word
 
@@ -49,7 +49,7 @@ class _Field(Struct):
 
     text: list[str] = []
     pattern: list[str] = []
-    carries: set[Source] = set()
+    carries: set[ReadFile] = set()
     wild: bool = False
 
     def add(self, text: str, quoted: bool) -> None:

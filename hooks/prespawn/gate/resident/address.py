@@ -1,13 +1,12 @@
 """Where the background gate of one user and project listens."""
 
 import os
-import stat
 import sys
 import zlib
 
 from prespawn import __version__
+from prespawn.state.temporary import is_private, make_private, private_folders
 
-_LONGEST_BASE = 50  # a socket's whole path must fit in about 104 bytes
 _PROJECT_MARKS = ("prespawn.yaml", "prespawn.yml", ".git")
 # Python and its libraries read these from the process, so a hook that has other values needs another gate.
 _PROCESS_VARIABLES = ("HOME", "PYTHONPATH", "TMPDIR", "XDG_CACHE_HOME")
@@ -44,40 +43,18 @@ def socket_path(project: str) -> str | None:
 def sockets_of(project: str) -> list[str]:
     """Those of all the project's gates, whichever installation started them."""
     paths: list[str] = []
-    for folder in filter(_is_private, _possible_folders()):
+    for folder in filter(is_private, _possible_folders()):
         paths += (f"{folder}/{name}" for name in os.listdir(folder) if name.startswith(f"{_short(project)}-"))
     return paths
 
 
 def socket_folder() -> str | None:
     """A folder that only this user can enter. In any other, a socket could be somebody else's."""
-    for folder in _possible_folders():
-        try:
-            os.mkdir(folder, 0o700)
-        except FileExistsError:
-            pass
-        except OSError:
-            continue
-        if _is_private(folder):
-            return folder
-    return None
+    return make_private(_possible_folders())
 
 
 def _possible_folders() -> list[str]:
-    bases = dict.fromkeys([os.environ.get("XDG_RUNTIME_DIR", ""), os.environ.get("TMPDIR", ""), "/tmp"])
-    usable = [base for base in bases if os.path.isabs(base) and len(os.fsencode(base)) <= _LONGEST_BASE]
-    return [os.path.join(base, f"prespawn-gates-{os.getuid()}") for base in usable]
-
-
-def _is_private(folder: str) -> bool:
-    try:
-        own = os.lstat(folder)
-        parent = os.stat(os.path.dirname(folder))
-    except OSError:
-        return False
-    if parent.st_mode & stat.S_IWOTH and not parent.st_mode & stat.S_ISVTX:  # anybody could swap it for another
-        return False
-    return stat.S_ISDIR(own.st_mode) and own.st_uid == os.getuid() and not own.st_mode & 0o077
+    return private_folders("prespawn-gates", for_sockets=True)
 
 
 def _short(text: str) -> str:

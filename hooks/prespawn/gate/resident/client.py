@@ -24,7 +24,7 @@ def ask(words: list[str], event: bytes) -> tuple[str, str] | None:
     path = address.socket_path(project)
     if path is None:
         return None
-    request = marshal.dumps((address.identity(), words, os.getcwd(), dict(os.environ), event))
+    request = marshal.dumps((address.identity(), words, os.getcwd(), dict(os.environ), os.getpid(), event))
     reply = _ask_at(path, project, request)
     if reply is None and not os.path.exists(path):  # the gate was out of date or has hung, and made way for another
         return _ask_at(path, project, request)

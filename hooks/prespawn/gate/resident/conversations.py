@@ -1,36 +1,31 @@
 """What the background gate remembers of each agent's conversation: enough to warn of loops, and to record denials.
 
-The policy is not among it. Each event gets a new task, session and Supervisor, as it would from a hook on its own.
+The policy is not among it. Each event gets a new task and session, as it would from a hook on its own.
 """
 
 import json
 import threading
 from collections import OrderedDict
 from contextlib import nullcontext, suppress
-from typing import Any
 
 from msgspec.structs import replace
 
 from prespawn.core.errors import UsageError
-from prespawn.core.events import Event, Round, ToolCall, ToolResult
-from prespawn.core.failures import Failure
 from prespawn.core.model import Candidate
 from prespawn.core.records import Attempt, Report
 from prespawn.core.secrets import masked
 from prespawn.core.task import Task
 from prespawn.core.text import printable
-from prespawn.gate.hook import answer_alone, is_under_run, reply_to
-from prespawn.gate.hook_event import read_event
+from prespawn.gate.hook import answer_in, is_under_run
 from prespawn.gate.hook_project import load_hooked_task
-from prespawn.gate.resident.borrowing import as_the_hooks_process
-from prespawn.gate.supervisor import Supervisor
+from prespawn.gate.resident.hook_process import as_the_hooks_process
 from prespawn.gate.watch import Watch
-from prespawn.plugins.agent import Agent, Json
+from prespawn.plugins.agent import Agent
 from prespawn.plugins.installed import entry_points
 from prespawn.preflight.launch import adapter_named
-from prespawn.preflight.session import Session
+from prespawn.preflight.session import Session, open_session
 from prespawn.state.host import Host
-from prespawn.state.ledger import Setup, now
+from prespawn.state.ledger import CheckedTask, now
 from prespawn.task.load import Options
 
 _MOST_CONVERSATIONS = 256  # the one that has been quiet for longest is forgotten
@@ -44,18 +39,16 @@ class Conversations:
         self._lock = threading.Lock()
         self._known: OrderedDict[str, _Conversation] = OrderedDict()
 
-    def answer_event(
-        self, agent_name: str, data: bytes, task_file: str | None, options: Options, host: Host
-    ) -> Json | None:
+    def answer_event(self, agent_name: str, data: bytes, task_file: str | None, options: Options, host: Host) -> str:
         """Like the function of this name, with the memory of the conversation's earlier events."""
         task, project = load_hooked_task(agent_name, data, task_file, options, host)
         has_users_plugins = task.plugins or entry_points("prespawn")
         with (
             as_the_hooks_process(host.folder, host.env) if has_users_plugins else nullcontext(),
-            Session(task, "hook", options, host=project) as session,
+            open_session(task, "hook", options, host=project) as session,
         ):
             if is_under_run(host):  # which warns of loops, and keeps a record, by itself
-                return answer_alone(session, agent_name, data)
+                return answer_in(session, adapter_named(session.plugins, agent_name)(), data)
             return self._find(session, agent_name, _session_id(data), task_file).answer(session, data)
 
     def record(self) -> None:
@@ -76,52 +69,30 @@ class Conversations:
             return self._known[key]
 
 
-class _WarningWatch(Watch):
-    """A hook cannot end its agent, so what would end a run is only put on record, once."""
-
-    def __init__(self, session: Session) -> None:
-        super().__init__(session, only_warns=True)
-        self._noted: set[str] = set()
-
-    def halt(self, failure: Failure) -> None:
-        if failure.evidence not in self._noted:
-            self._noted.add(failure.evidence)
-            self.warnings.append(failure.evidence)
-
-
 class _Conversation:
     """In the ledger it is an attempt of the task `hook-AGENT`, from its first denial or warning on."""
 
     def __init__(self, session: Session, agent: Agent, session_id: str) -> None:
-        self._lock = threading.RLock()
         self._agent = agent
-        self._watch = _WarningWatch(session)
+        self._watch = Watch(session, only_warns=True, can_stop=False)
         self._plugin_settings = _plugin_settings(session.task)
-        self._plugin_state: dict[str, Any] = {}
         self._latest = session
         self._recording = threading.Lock()  # apart, so that a slow ledger keeps no agent waiting
         self._ledger_fault: str | None = None
         self._blank = Attempt(status="done", agent=agent.name, evidence=f"session {session_id or 'without an id'}")
         self._attempt = self._blank
 
-    def answer(self, session: Session, data: bytes) -> Json | None:
-        agent, supervisor = self._agent, Supervisor(session)
-        with self._lock:
+    def answer(self, session: Session, data: bytes) -> str:
+        with self._watch.lock:
             self._take_up(session)
-            agent.reported_model = None  # the user may have switched models since an earlier event named one
-            payload, events = read_event(agent, data)
-            events = [_without_turn(event) for event in events if not isinstance(event, Round)]
-            supervisor.follow(agent)
-            supervisor.rejoin(self._watch, self._plugin_state, self._lock)
-            for event in events:
-                supervisor.see(event)
-        return reply_to(supervisor, agent, payload, events, supervisor.admit)
+            self._agent.reported_model = None  # the user may have switched models since an earlier event named one
+        return answer_in(session, self._agent, data, self._watch)
 
     def _take_up(self, session: Session) -> None:
         self._latest = session
         if self._plugin_settings != _plugin_settings(session.task):
             self._plugin_settings = _plugin_settings(session.task)
-            self._plugin_state = {}
+            self._watch.plugin_state = {}
         if self._ledger_fault:
             session.say(self._ledger_fault)
             self._ledger_fault = None
@@ -140,7 +111,7 @@ class _Conversation:
             self._attempt = self._blank if is_full else attempt
 
     def _with_news(self, attempt: Attempt) -> Attempt:
-        with self._lock:
+        with self._watch.lock:
             denials, self._watch.denials = self._watch.denials, []
             warnings, self._watch.warnings = self._watch.warnings, []
         return replace(
@@ -156,7 +127,7 @@ class _Conversation:
             return attempt
         task, ledger = replace(self._latest.task, id=f"hook-{self._agent.name}"), self._latest.ledger
         if not attempt.number:
-            ledger.note_check(Report(task=task.id, status="ready"), Setup(task, Candidate(), fingerprint=""))
+            ledger.note_check(Report(task=task.id, status="ready"), CheckedTask(task, Candidate(), fingerprint=""))
         return ledger.note_attempt(task.id, attempt, fingerprint="")
 
 
@@ -169,12 +140,3 @@ def _session_id(data: bytes) -> str:
 def _plugin_settings(task: Task) -> object:
     """What plugins build their state from. After an edit of these, they begin again."""
     return task.loop_guard, task.tools, task.plugins
-
-
-def _without_turn(event: Event) -> Event:
-    """Installed hooks are not told where a turn ends, so each call counts for itself."""
-    if isinstance(event, ToolCall):
-        return replace(event, batch=None)
-    if isinstance(event, ToolResult):
-        return replace(event, call=replace(event.call, batch=None))
-    return event

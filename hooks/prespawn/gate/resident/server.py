@@ -24,11 +24,12 @@ _MOST_AT_ONCE = (os.cpu_count() or 1) + 4
 _QUEUE_SECONDS = 5  # an event that has waited this long for others is left to its hook
 
 
-class Request(NamedTuple):
+class HookRequest(NamedTuple):
     identity: str
     words: list[str]
     folder: str
     env: dict[str, str]
+    pid: int
     event: bytes
 
 
@@ -43,7 +44,7 @@ class Server:
         listener: socket.socket,
         inode: int,
         project: str,
-        answer: Callable[[Request], tuple[str, str]],
+        answer: Callable[[HookRequest], tuple[str, str]],
         tidy: Callable[[], None],
     ) -> None:
         self._code = LoadedCode()
@@ -102,7 +103,7 @@ class Server:
         thread = threading.current_thread()
         try:
             with suppress(Exception, SystemExit), connection, connection.makefile("rb") as stream:
-                request = Request(*marshal.loads(stream.read()))
+                request = HookRequest(*marshal.loads(stream.read()))
                 self._in_hand.add(thread)
                 self._last_asked = time.monotonic()
                 if self._code.has_changed():
@@ -112,7 +113,7 @@ class Server:
         finally:
             self._in_hand.discard(thread)
 
-    def _reply(self, connection: socket.socket, request: Request) -> None:
+    def _reply(self, connection: socket.socket, request: HookRequest) -> None:
         answering = self._pool.submit(self._answer, request)
         deadline = time.monotonic() + _QUEUE_SECONDS
         try:

@@ -17,10 +17,10 @@ from prespawn.core.task import Task
 from prespawn.plugins.installed import entry_points
 from prespawn.preflight.inputs import gather_inputs
 from prespawn.preflight.launch import adapter_named
-from prespawn.preflight.session import Session
+from prespawn.preflight.session import open_session
 from prespawn.process.interruptions import SIGNALS
 from prespawn.runner.run import RunResult
-from prespawn.state.descriptors import keep_from_forks
+from prespawn.state.forks import keep_from_forks
 from prespawn.task.load import Options
 
 # A fork starts with everything imported. On macOS the system's libraries do not survive one.
@@ -42,7 +42,7 @@ def import_ahead(options: Options) -> None:
     if not _CAN_FORK or entry_points("prespawn"):
         return
     task = Task(id="", root=Path.cwd(), workdir=Path.cwd(), description="Do nothing.")
-    with Session(task, "static", options) as session:
+    with open_session(task, "static", options) as session:
         adapter_named(session.plugins, None)
         gather_inputs(session)
 

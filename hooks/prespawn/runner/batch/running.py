@@ -9,7 +9,7 @@ from typing import Protocol
 from prespawn.core.task import Task
 from prespawn.process.interruptions import Interruptions
 from prespawn.runner.batch.job import Job, Work
-from prespawn.runner.batch.turns import Turn
+from prespawn.runner.batch.turns import Claim
 from prespawn.runner.run import RunResult
 
 _TICK = 0.1  # seconds between looks at the signals
@@ -30,7 +30,7 @@ class Batch:
 
     def __init__(self, tasks: Mapping[str, Task], work: Work, observer: Observer, *, jobs: int) -> None:
         self._tasks, self._work, self._observer, self._places = tasks, work, observer, jobs
-        self._turns = {file: Turn(task) for file, task in tasks.items()}
+        self._turns = {file: Claim(task) for file, task in tasks.items()}
         self._waiting = dict.fromkeys(tasks)
         self._jobs: dict[str, Job] = {}
         self._signals_passed_on = 0

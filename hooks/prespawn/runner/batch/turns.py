@@ -34,14 +34,14 @@ class _Reach(NamedTuple):
         return folder.startswith(self.folder) if self.is_deep else folder == self.folder
 
 
-class Turn:
+class Claim:
     """What a task needs to have to itself while it runs."""
 
     def __init__(self, task: Task) -> None:
         self._id = task.id
         self._reaches = [_reach(task, name) for name in task.outputs if not name.startswith("!")]
 
-    def clashes_with(self, other: "Turn") -> bool:
+    def clashes_with(self, other: "Claim") -> bool:
         if self._id == other._id:  # they have one record in the ledger
             return True
         return any(ours.overlaps(theirs) for ours in self._reaches for theirs in other._reaches)

@@ -5,26 +5,29 @@ from typing import Any
 from msgspec.structs import replace
 
 from prespawn.conversation.blocks import Media
-from prespawn.conversation.embedded import Substitute, digest_of
-from prespawn.conversation.media_editor import MediaEditor
 from prespawn.core.events import ApiError
 from prespawn.core.failures import Outcome
+from prespawn.core.model import Candidate, Model, is_same_model
 from prespawn.core.secrets import as_evidence
 from prespawn.core.text import plural
 from prespawn.diagnosis.classify_error import body_as_text
 from prespawn.diagnosis.exceptions import errors_in
 from prespawn.diagnosis.failure import REFUSED_MEDIA, ask_classifiers
-from prespawn.gate.supervisor import Supervisor
-from prespawn.runner.guard.history_repairs import HistoryRepairs
+from prespawn.diagnosis.recording import learn_text_only
+from prespawn.gate.gate import Gate
+from prespawn.history_repair.repair import repair_history
+from prespawn.media.editor import MediaEditor
+from prespawn.media.embedded import Substitute, digest_of
+from prespawn.preflight.routing import candidate_named
+from prespawn.preflight.session import Session
 from prespawn.runner.guard.request_forms import Request
-from prespawn.runner.guard.requested_models import RequestedModels
 
 
 class Requests:
-    def __init__(self, supervisor: Supervisor) -> None:
+    def __init__(self, gate: Gate) -> None:
         self.warnings: list[str] = []  # for the record, and not for the model
-        self._supervisor = supervisor
-        self._models = RequestedModels(supervisor)
+        self._gate = gate
+        self._other_models: dict[str, Model] = {}  # by name: a request need not name the task's
         self._first_sent: dict[str, int] = {}  # by digest: the length of the history in which it first went out
         self._stale_signatures: set[str] = set()
         self._repairs = HistoryRepairs()
@@ -32,14 +35,14 @@ class Requests:
     def screen(self, given: Any, model: str | None) -> Any:
         request = Request(given)
         messages, model = request.messages, model or request.model
-        session = self._models.session_for(model)
-        edited, sent = session.screener.screen_messages(session, messages, self._stale_signatures)
+        session = self._session_for(model)
+        edited, sent = self._gate.watch.screener.screen_messages(session, messages, self._stale_signatures)
         for digest in sent:
             self._first_sent.setdefault(digest, len(messages))
         return request.with_messages(self._repairs.apply(edited, model, continued=request.is_continued))
 
     def note_refusal(self, given: Any, status: int | None, error: object, model: str | None) -> bool:
-        task = self._supervisor.session.task
+        task = self._gate.session.task
         if not task.recover or task.enforce == "observe":
             return False
         request = Request(given)
@@ -51,11 +54,11 @@ class Requests:
         if count:
             warning = f"fixed {plural(count, 'fault')} in the conversation, after this: {as_evidence(report.message)}"
             self.warnings.append(warning)
-            self._supervisor.session.say(warning)
+            self._gate.session.say(warning)
         return count > 0
 
     def _learn_of_media(self, request: Request, report: ApiError, model: str | None) -> bool:
-        session, messages = self._models.session_for(model), request.messages
+        session, messages = self._session_for(model), request.messages
         held = _media_in(messages)
         outcome = Outcome(exit_code=1, errors=(report,), media=frozenset(media.modality for media in held))
         failure = ask_classifiers(session, outcome)
@@ -65,14 +68,24 @@ class Requests:
             return False
         evidence, refused = as_evidence(failure.evidence), set(map(digest_of, suspects))
         if failure.failure_class == "api-error-unsupported-image":
-            self._models.learn_no_images(model, evidence)
+            session.refusals.note_images(session.model, evidence)
+            learn_text_only(session, self._candidate_named(session.model.name), evidence)
         else:
             refused = self._newest(refused, len(messages))
-            session.screener.note_refused(session, refused)
-            if self._models.is_the_tasks(model):
-                self._supervisor.withhold_refused(dict.fromkeys(refused, evidence))
+            session.refusals.note_files(session.model, refused, evidence)
         self._stale_signatures.update(_signatures_after(refused, messages))
         return True
+
+    def _session_for(self, name: str | None) -> Session:
+        session = self._gate.session
+        if name is None or is_same_model(name, session.model.name):
+            return session
+        if name not in self._other_models:
+            self._other_models[name] = session.resolve(self._candidate_named(name))
+        return session.with_model(self._other_models[name])
+
+    def _candidate_named(self, name: str | None) -> Candidate:
+        return (candidate_named(self._gate.session.task, name) if name else None) or Candidate(name=name)
 
     def _newest(self, digests: set[str], length: int) -> set[str]:
         """Errors seldom name the file. What earlier requests have carried is not to blame, unless nothing is new."""
@@ -97,3 +110,25 @@ def _signatures_after(refused: set[str], messages: list[Any]) -> list[str]:
     editor = MediaEditor(lambda media: Substitute("-") if digest_of(media) in refused else None, drops_thinking=True)
     editor.history(messages)
     return editor.dropped_signatures
+
+
+class HistoryRepairs:
+    """The same error always leads to the same edits in the same words, so only the errors are kept."""
+
+    def __init__(self) -> None:
+        self._errors: dict[str | None, list[str]] = {}  # by model
+
+    def apply(self, messages: list[Any], model: str | None, *, continued: bool) -> list[Any]:
+        """`messages` with every repair that this model has needed, or the very same list."""
+        for error in self._errors.get(model, ()):
+            repaired, count = repair_history(messages, error=error, continued=continued)
+            if count:
+                messages = repaired
+        return messages
+
+    def learn(self, messages: list[Any], model: str | None, error: str, *, continued: bool) -> int:
+        """The number of faults that will now be fixed. It is 0 unless the error names a kind of fault."""
+        count = repair_history(messages, error=error, continued=continued).count
+        if count:
+            self._errors.setdefault(model, []).append(error)
+        return count

@@ -1,3 +1,5 @@
+import math
+
 import pytest
 
 from prespawn_builtin import inputs
@@ -6,7 +8,9 @@ from prespawn_builtin import inputs
 @pytest.fixture
 def extract(project):
     """The Extract of these bytes under this name, made in this process."""
-    return lambda name, data, **caps: inputs.prespawn_make_sidecar(project.write(name, data), **caps)
+    return lambda name, data, **caps: inputs.prespawn_make_sidecar(
+        project.write(name, data), **{"seconds": math.inf, "memory": math.inf} | caps
+    )
 
 
 @pytest.fixture

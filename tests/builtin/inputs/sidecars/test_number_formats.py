@@ -1,6 +1,6 @@
 import pytest
 
-from prespawn_builtin.inputs.sidecars.sheets.number_formats import formatter
+from prespawn_builtin.inputs.sidecars.number_formats import formatter
 
 ACCOUNTING = '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\);_("$"* "-"??_);_(@_)'
 

@@ -19,12 +19,12 @@ _ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
 _DEEPEST_CHAPTER = 2  # the level of the smallest heading that is listed in an index
 
 
-class Block(NamedTuple):
+class TextBlock(NamedTuple):
     text: str
     chapter: str | None = None  # its title, if it is a main heading
 
 
-class Converted:
+class ConvertedText:
     def __init__(self, data: bytes, format_name: anydoc.Format, *, mark_pictures: bool = False) -> None:
         """Raises anydoc.ConvertError. Pictures are marked only on request, since most readers have done so already."""
         document = anydoc.to_document(data, format_name)
@@ -40,16 +40,16 @@ class Converted:
     def _text(self, blocks: Iterable[anydoc.Block] | None) -> str:
         return "\n".join(block.text for block in self._blocks(blocks or ()))
 
-    def _blocks(self, blocks: Iterable[anydoc.Block]) -> Iterator[Block]:
+    def _blocks(self, blocks: Iterable[anydoc.Block]) -> Iterator[TextBlock]:
         for block in blocks:
             text = self._block(block)
             if not text.strip():
                 continue
             if block.kind == "heading":
                 level = block.level or 1
-                yield Block(f"{'#' * level} {text}", layout.one_line(text) if level <= _DEEPEST_CHAPTER else None)
+                yield TextBlock(f"{'#' * level} {text}", layout.one_line(text) if level <= _DEEPEST_CHAPTER else None)
             else:
-                yield Block(text)
+                yield TextBlock(text)
 
     def _block(self, block: anydoc.Block) -> str:
         if block.list:

@@ -52,7 +52,7 @@ def read_stories(container: olefile.OleFileIO) -> dict[str, list[Run]]:
     if version < _WORD_97 or not container.exists(table_name):
         return {}
     data = container.openstream("Data").read() if container.exists("Data") else b""
-    document = _Document(main, container.openstream(table_name).read(), data)
+    document = _LegacyDocument(main, container.openstream(table_name).read(), data)
     stories, start = {}, 0
     for name, length in zip(_STORIES, struct.unpack_from("<8I", main, _LENGTHS_AT), strict=True):
         stories[name] = list(document.runs(start, start + length))
@@ -60,7 +60,7 @@ def read_stories(container: olefile.OleFileIO) -> dict[str, list[Run]]:
     return stories
 
 
-class _Document:
+class _LegacyDocument:
     def __init__(self, main: bytes, tables: bytes, data: bytes) -> None:
         self._main, self._tables, self._data = main, tables, data
         self._fonts = dict(enumerate(self._font_names()))

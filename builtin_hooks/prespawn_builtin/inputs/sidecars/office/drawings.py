@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from prespawn_builtin.inputs.sidecars import layout
 from prespawn_builtin.inputs.sidecars.marks import LOWERED, RAISED, STRUCK, spelled_out
+from prespawn_builtin.inputs.sidecars.number_formats import formatter
 from prespawn_builtin.inputs.sidecars.office.package import Element, Package, attribute, below, first, name_of
-from prespawn_builtin.inputs.sidecars.sheets.number_formats import formatter
 from prespawn_builtin.inputs.sidecars.symbols import as_shown
 
 ACTIVEX = "ActiveX control"  # its state is in a binary part that is not read

@@ -9,7 +9,7 @@ from prespawn import printable
 from prespawn_builtin.inputs.faults import cause
 from prespawn_builtin.inputs.sidecars.draft import Draft
 from prespawn_builtin.inputs.sidecars.marks import NEW_PAGE
-from prespawn_builtin.inputs.sidecars.office.converter import Block, Converted
+from prespawn_builtin.inputs.sidecars.office.converter import ConvertedText, TextBlock
 from prespawn_builtin.inputs.sidecars.office.remainder import OTHER_TEXT, Passage, missing
 
 _MARKS_WITHOUT_TEXT = re.compile(r"\[(picture|embedded object|media clip|hidden slide|link)(: [^\]]*)?\]")
@@ -19,18 +19,20 @@ def has_words(text: str) -> bool:
     return bool(re.search(r"\w", _MARKS_WITHOUT_TEXT.sub("", text)))
 
 
-def convert(data: bytes, format_name: anydoc.Format, draft: Draft, *, mark_pictures: bool = False) -> Converted | None:
+def convert(
+    data: bytes, format_name: anydoc.Format, draft: Draft, *, mark_pictures: bool = False
+) -> ConvertedText | None:
     """None if the converter refuses the file. All its text is then found to be missing, and is added as plain text."""
     try:
-        return Converted(data, format_name, mark_pictures=mark_pictures)
+        return ConvertedText(data, format_name, mark_pictures=mark_pictures)
     except anydoc.ConvertError as error:
         draft.left_out.remark(f"the layout of tables and lists, which could not be read ({printable(cause(error))})")
         return None
 
 
-def _sections(converted: Converted | None) -> list[tuple[str, list[Block]]]:
+def _sections(converted: ConvertedText | None) -> list[tuple[str, list[TextBlock]]]:
     """Cut at each paragraph that is NEW_PAGE and a title. The first section has no title."""
-    sections: list[tuple[str, list[Block]]] = [("", [])]
+    sections: list[tuple[str, list[TextBlock]]] = [("", [])]
     for block in converted.blocks if converted else ():
         if NEW_PAGE in block.text:
             sections.append((block.text.partition(NEW_PAGE)[2], []))
@@ -39,11 +41,13 @@ def _sections(converted: Converted | None) -> list[tuple[str, list[Block]]]:
     return sections
 
 
-def _joined(blocks: Iterable[Block]) -> str:
+def _joined(blocks: Iterable[TextBlock]) -> str:
     return "\n\n".join(block.text for block in blocks)
 
 
-def add_flow(draft: Draft, converted: Converted | None, passages: Iterable[Passage], rest: str = OTHER_TEXT) -> None:
+def add_flow(
+    draft: Draft, converted: ConvertedText | None, passages: Iterable[Passage], rest: str = OTHER_TEXT
+) -> None:
     """The body, the notes, the titled sections, and under the title `rest` the passages that none of them holds."""
     (_, body), *titled = _sections(converted)
     sections = [(kind, "\n".join(notes)) for kind, notes in converted.notes.items()] if converted else []
@@ -56,7 +60,7 @@ def add_flow(draft: Draft, converted: Converted | None, passages: Iterable[Passa
     draft.has_text = has_words(_joined(body) + lost)
 
 
-def add_slides(draft: Draft, converted: Converted | None, slides: list[list[Passage]]) -> None:
+def add_slides(draft: Draft, converted: ConvertedText | None, slides: list[list[Passage]]) -> None:
     """Each slide, with those of its passages that the converter dropped. A slide's title is its number."""
     texts = {title: _joined(blocks) for title, blocks in _sections(converted)}
     for number, passages in enumerate(slides, 1):

@@ -10,7 +10,7 @@ from prespawn_builtin.inputs.faults import Fault
 from prespawn_builtin.inputs.sidecars.draft import Draft
 from prespawn_builtin.inputs.sidecars.marks import spelled_out
 from prespawn_builtin.inputs.sidecars.office import doc_fields
-from prespawn_builtin.inputs.sidecars.office.converter import Block, Converted
+from prespawn_builtin.inputs.sidecars.office.converter import ConvertedText, TextBlock
 from prespawn_builtin.inputs.sidecars.office.doc_stories import Run, read_stories
 from prespawn_builtin.inputs.sidecars.office.flow import add_flow, convert
 
@@ -26,7 +26,7 @@ _LONGEST_CODE = 20  # runs; at worst each character of a form field's code has i
 _FARTHEST = 2000  # characters that the converter may add between two paragraphs, such as a link's address
 
 
-class _Passage(NamedTuple):
+class _LegacyPassage(NamedTuple):
     """A paragraph or a part of one, as the converter gives it and as it should read."""
 
     saved: list[str]
@@ -45,8 +45,8 @@ class _Paragraph:
     """It is cut into parts wherever the converter may add something, such as a link's address or a note's number."""
 
     def __init__(self) -> None:
-        self.whole = _Passage([], [])
-        self.parts = [_Passage([], [])]
+        self.whole = _LegacyPassage([], [])
+        self.parts = [_LegacyPassage([], [])]
         self.has_field = False  # a check box or a drop-down
 
     def add(self, saved: str, marked: str) -> None:
@@ -55,12 +55,12 @@ class _Paragraph:
             passage.marked.append(marked)
 
     def cut(self) -> None:
-        self.parts.append(_Passage([], []))
+        self.parts.append(_LegacyPassage([], []))
 
 
 def read_ppt(path: Path) -> Draft:
     draft = Draft()
-    add_flow(draft, Converted(path.read_bytes(), "ppt", mark_pictures=True), [])
+    add_flow(draft, ConvertedText(path.read_bytes(), "ppt", mark_pictures=True), [])
     draft.left_out.remark("slide numbers, and any pictures, charts, comments, symbols and superscripts")
     return draft
 
@@ -136,7 +136,7 @@ class _Story:
             paragraph.has_field = True
 
 
-def _put_marks(converted: Converted, body: _Story) -> list[str]:
+def _put_marks(converted: ConvertedText, body: _Story) -> list[str]:
     """Replace each paragraph in the converter's blocks with its marked form. Returns those that were not found."""
     whole = _BETWEEN_BLOCKS.join(block.text.replace(_BETWEEN_BLOCKS, "") for block in converted.blocks)
     whole = _with_field_states(whole, body.field_states)
@@ -152,11 +152,11 @@ def _put_marks(converted: Converted, body: _Story) -> list[str]:
         if not places and (text != saved or paragraph.has_field) and text not in whole:
             unplaced.append(text)
     texts = "".join([*pieces, whole[done:]]).split(_BETWEEN_BLOCKS)
-    converted.blocks = [Block(text, block.chapter) for text, block in zip(texts, converted.blocks, strict=False)]
+    converted.blocks = [TextBlock(text, block.chapter) for text, block in zip(texts, converted.blocks, strict=False)]
     return unplaced
 
 
-def _places(passages: list[_Passage], whole: str, start: int, reach: int) -> list[tuple[int, _Passage]]:
+def _places(passages: list[_LegacyPassage], whole: str, start: int, reach: int) -> list[tuple[int, _LegacyPassage]]:
     """Where each passage begins in `whole`. Empty unless all are there, in order."""
     places = []
     for passage in passages:

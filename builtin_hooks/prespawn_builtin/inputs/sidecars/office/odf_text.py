@@ -57,7 +57,7 @@ def comment(note: Element, subject: str = "") -> str:
     return layout.comment(subject, plain_text(note), note.findtext("{*}creator"))
 
 
-class Styles:
+class OdfStyles:
     def __init__(self, *roots: Element) -> None:
         self._styles = {attribute(style, "name"): style for root in roots for style in below(root, "style")}
         self._settings: dict[str | None, dict[str, str]] = {None: {}}

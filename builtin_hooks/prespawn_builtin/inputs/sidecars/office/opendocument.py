@@ -10,10 +10,10 @@ from prespawn_builtin.inputs.sidecars.draft import Draft
 from prespawn_builtin.inputs.sidecars.marks import DELETED, HIDDEN, INSERTED, NEW_PAGE
 from prespawn_builtin.inputs.sidecars.office import odf_text
 from prespawn_builtin.inputs.sidecars.office.flow import add_flow, add_slides, convert
-from prespawn_builtin.inputs.sidecars.office.odf_text import Styles, replace_with_text, text_element
+from prespawn_builtin.inputs.sidecars.office.odf_text import OdfStyles, replace_with_text, text_element
 from prespawn_builtin.inputs.sidecars.office.package import Element, Package, attribute, below, first, name_of
 from prespawn_builtin.inputs.sidecars.office.remainder import Passage
-from prespawn_builtin.inputs.sidecars.omissions import Place
+from prespawn_builtin.inputs.sidecars.omissions import Location
 
 _MOST_REPEATS = 256  # of one cell in an embedded sheet; a row often ends with thousands of empty ones
 
@@ -24,7 +24,7 @@ def read_odt(package: Package) -> Draft:
     body = first(content, "body", "text")
     if body is None:
         return draft
-    Styles(common, content).mark_text(body)
+    OdfStyles(common, content).mark_text(body)
     for reading in below(body, "ruby-text"):  # as above a name in Japanese
         reading.text = f"({reading.text or ''})"
     _show_changes(body)
@@ -46,7 +46,7 @@ def read_odt(package: Package) -> Draft:
 def read_odp(package: Package) -> Draft:
     draft = Draft("slide")
     content = package.tree("content.xml")
-    styles = Styles(package.tree("styles.xml"), content)
+    styles = OdfStyles(package.tree("styles.xml"), content)
     styles.mark_text(content)
     slides = []
     for number, page in enumerate(below(content, "page"), 1):
@@ -93,7 +93,7 @@ def _show_frames(package: Package, root: Element, draft: Draft, slide: int | Non
             replace_with_text(frame, f"{text} {odf_text.plain_text(frame)}".strip())
 
 
-def frame_text(package: Package, frame: Element, draft: Draft, place: Place | None) -> str | None:
+def frame_text(package: Package, frame: Element, draft: Draft, place: Location | None) -> str | None:
     """What stands for the picture, chart or object in a frame. None for a frame that the converter reads."""
     if first(frame, "object") is not None or first(frame, "object-ole") is not None:
         folder = attribute(first(frame, "object"), "href")
@@ -120,7 +120,7 @@ def _chart(root: Element) -> str:
 
 
 def _embedded_text(root: Element) -> str:
-    Styles(root).mark_text(root)
+    OdfStyles(root).mark_text(root)
     if below(root, "spreadsheet"):
         return "\n\n".join(filter(None, map(_table, below(root, "table"))))
     return odf_text.plain_text(root)

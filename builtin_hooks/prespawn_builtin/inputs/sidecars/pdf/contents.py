@@ -29,7 +29,7 @@ class Box(NamedTuple):
         return self.top - self.bottom
 
 
-class Contents:
+class PageContents:
     def __init__(self, page: pypdfium2.PdfPage) -> None:
         self.pictures: list[Box] = []
         self.picture_area = 0.0  # thin pictures count too, since a scan may be cut into strips

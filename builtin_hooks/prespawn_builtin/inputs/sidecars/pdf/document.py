@@ -14,7 +14,7 @@ from prespawn_builtin.inputs.faults import pdf_password
 from prespawn_builtin.inputs.sidecars import layout
 from prespawn_builtin.inputs.sidecars.budget import Budget
 from prespawn_builtin.inputs.sidecars.draft import Draft
-from prespawn_builtin.inputs.sidecars.pdf.contents import Box, Contents, alt_texts
+from prespawn_builtin.inputs.sidecars.pdf.contents import Box, PageContents, alt_texts
 from prespawn_builtin.inputs.sidecars.pdf.lines import LineReader
 from prespawn_builtin.inputs.sidecars.pdf.nonsense import UNREADABLE, length, without_nonsense
 from prespawn_builtin.inputs.sidecars.pdf.objects import Objects
@@ -49,7 +49,7 @@ def read_pdf(path: Path, budget: Budget, fill: Filler | None = None) -> Draft:
             document = stack.enter_context(closing(pypdfium2.PdfDocument(pages)))
         except pypdfium2.PdfiumError:
             return _by_pypdf(pages)
-        return _Reader(document, pdf, budget, fill).read()
+        return _PageReader(document, pdf, budget, fill).read()
 
 
 def _by_pypdf(file: BinaryIO) -> Draft:
@@ -65,7 +65,7 @@ def _by_pypdf(file: BinaryIO) -> Draft:
     return draft
 
 
-class _Reader:
+class _PageReader:
     def __init__(
         self, document: pypdfium2.PdfDocument, pdf: pikepdf.Pdf | None, budget: Budget, fill: Filler | None
     ) -> None:
@@ -112,7 +112,7 @@ class _Reader:
         return True
 
     def _add_page(self, index: int, page: pypdfium2.PdfPage, text_page: pypdfium2.PdfTextPage) -> None:
-        number, contents, box = index + 1, Contents(page), Box(*page.get_bbox())
+        number, contents, box = index + 1, PageContents(page), Box(*page.get_bbox())
         rules = contents.rules + self._objects.strike_outs(index)
         hidden = [] if contents.has_ocr else contents.unseen_text
         found = LineReader(text_page, rules, hidden).lines(closely=self._closely)
@@ -149,7 +149,7 @@ class _Reader:
         has_text = (bool(lines) and not reason) or any(note.startswith(("[field", "[note")) for note in notes)
         self._draft.add_page("\n".join(filter(None, [text, *marks, *notes])), has_text=has_text)
 
-    def _figures(self, number: int, page: pypdfium2.PdfPage, contents: Contents) -> Iterator[str]:
+    def _figures(self, number: int, page: pypdfium2.PdfPage, contents: PageContents) -> Iterator[str]:
         is_drawn_on = contents.curves >= _CURVES_OF_A_FIGURE
         if not contents.pictures and not is_drawn_on:
             return
@@ -164,7 +164,7 @@ class _Reader:
             yield "[drawing]"
 
 
-def _is_covered(contents: Contents, page: Box) -> bool:
+def _is_covered(contents: PageContents, page: Box) -> bool:
     """Whether the page is mostly a picture that has no layer of OCR text."""
     return contents.picture_area > _SCAN_SHARE * page.width * page.height and not contents.has_ocr
 

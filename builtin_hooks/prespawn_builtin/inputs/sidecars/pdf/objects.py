@@ -138,7 +138,7 @@ class Objects:
 
     def _field(self, widget: Any) -> str:
         """Empty for a field with no value, and for one that has been shown, as a group of radio buttons is once."""
-        field = _Field(widget)
+        field = _FormField(widget)
         value = field.value()
         text = f"[field {layout.one_line(field.name)}: {layout.one_line(value)}]"
         if not value.strip() or text in self._shown_fields:
@@ -156,7 +156,7 @@ def _link(annotation: Any, text_in: Callable[[Box], str]) -> str:
     return f"[{words}]({address})" if words and words not in address else layout.labelled("link", address)
 
 
-class _Field:
+class _FormField:
     """A form field, which inherits from its parents all that it does not say itself."""
 
     def __init__(self, widget: Any) -> None:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from prespawn_builtin.inputs.sidecars import layout
 from prespawn_builtin.inputs.sidecars.budget import Budget
 from prespawn_builtin.inputs.sidecars.draft import Draft
+from prespawn_builtin.inputs.sidecars.number_formats import formatter
 from prespawn_builtin.inputs.sidecars.omissions import name_in_text
-from prespawn_builtin.inputs.sidecars.sheets.number_formats import formatter
 
 _READING_SHARE = 0.5  # of the caps; the rest is for laying the rows out and handing them over
 _ROWS_IN_ANY_CASE = 50  # of each sheet, so that a huge first sheet does not push out the others

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from prespawn_builtin.inputs.sidecars import layout
 from prespawn_builtin.inputs.sidecars.budget import Budget
 from prespawn_builtin.inputs.sidecars.draft import Draft
+from prespawn_builtin.inputs.sidecars.number_formats import general
 from prespawn_builtin.inputs.sidecars.office import odf_text, opendocument
 from prespawn_builtin.inputs.sidecars.office.package import Element, Package, attribute, below, name_of
 from prespawn_builtin.inputs.sidecars.sheets.grid import LAST_COLUMN, Row, Sheet, add_sheet, cell_name, struck
-from prespawn_builtin.inputs.sidecars.sheets.number_formats import general
 
 _LAST_ROW = 1_048_576
 
@@ -31,13 +31,13 @@ class _Spreadsheet:
         self._package = package
         self._draft = Draft("sheet")
         self._elements = package.stream("content.xml", "table-row", "table", "automatic-styles")
-        self._styles = odf_text.Styles()
+        self._styles = odf_text.OdfStyles()
 
     def read(self, budget: Budget) -> Draft:
         common = self._package.tree("styles.xml")
         for element in self._elements:
             if name_of(element) == "automatic-styles":
-                self._styles = odf_text.Styles(common, element)
+                self._styles = odf_text.OdfStyles(common, element)
                 continue
             table = element if name_of(element) == "table" else next(element.iterancestors("{*}table"))
             sheet = self._sheet(table)

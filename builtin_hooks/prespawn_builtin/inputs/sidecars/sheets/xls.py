@@ -12,8 +12,8 @@ from prespawn_builtin.inputs.sidecars import layout
 from prespawn_builtin.inputs.sidecars.budget import Budget
 from prespawn_builtin.inputs.sidecars.draft import Draft
 from prespawn_builtin.inputs.sidecars.marks import LOWERED, RAISED, STRUCK, spelled_out
+from prespawn_builtin.inputs.sidecars.number_formats import BUILT_IN, formatter
 from prespawn_builtin.inputs.sidecars.sheets.grid import Row, Sheet, add_sheet, cell_name, struck
-from prespawn_builtin.inputs.sidecars.sheets.number_formats import BUILT_IN, formatter
 from prespawn_builtin.inputs.sidecars.sheets.xls_drawings import drawn_by_sheet
 from prespawn_builtin.inputs.sidecars.symbols import as_shown
 

@@ -10,6 +10,7 @@ from prespawn_builtin.inputs.archive import Link
 from prespawn_builtin.inputs.sidecars import layout
 from prespawn_builtin.inputs.sidecars.budget import Budget
 from prespawn_builtin.inputs.sidecars.draft import Draft
+from prespawn_builtin.inputs.sidecars.number_formats import BUILT_IN, formatter
 from prespawn_builtin.inputs.sidecars.office.package import Package
 from prespawn_builtin.inputs.sidecars.sheets import xlsx_notes
 from prespawn_builtin.inputs.sidecars.sheets.grid import (
@@ -21,10 +22,9 @@ from prespawn_builtin.inputs.sidecars.sheets.grid import (
     cell_name,
     struck,
 )
-from prespawn_builtin.inputs.sidecars.sheets.number_formats import BUILT_IN, formatter
 
 
-class _Record(IntEnum):
+class _BinaryRecord(IntEnum):
     ROW = 0
     BLANK = 1
     PACKED_NUMBER = 2
@@ -56,11 +56,11 @@ class _Record(IntEnum):
 def read_xlsb(package: Package, budget: Budget) -> Draft:
     draft = Draft("sheet")
     records = list(_records(package, package.main))
-    from_1904 = any(kind == _Record.PROPERTIES and data[0] & 1 for kind, data in records)
+    from_1904 = any(kind == _BinaryRecord.PROPERTIES and data[0] & 1 for kind, data in records)
     cells = _Cells(package, from_1904)
     links = package.links(package.main)
     for kind, data in records:
-        if kind != _Record.SHEET:
+        if kind != _BinaryRecord.SHEET:
             continue
         link_id = _string(data, 8)
         sheet = Sheet(_string(data, 12 + 2 * len(link_id)), is_hidden=data[0] != 0)
@@ -112,21 +112,21 @@ def _corner(data: bytes, at: int = 0) -> str:
 def _rows(records: Iterator[tuple[int, bytes]], sheet: Sheet, cells: "_Cells", links: dict[str, Link]) -> Iterator[Row]:
     row, column = Row(0, {}), 0
     for kind, data in records:
-        if _Record.NEXT_BLANK <= kind < _Record.STRING_ITEM:
-            kind, data = kind - _Record.NEXT_BLANK + _Record.BLANK, column.to_bytes(4, "little") + data
-        if kind == _Record.ROW:
+        if _BinaryRecord.NEXT_BLANK <= kind < _BinaryRecord.STRING_ITEM:
+            kind, data = kind - _BinaryRecord.NEXT_BLANK + _BinaryRecord.BLANK, column.to_bytes(4, "little") + data
+        if kind == _BinaryRecord.ROW:
             yield row
             column = 0
             row = Row(_integer(data, 0) + 1, {}, is_hidden=bool(data[11] & 0x10))
-        elif _Record.BLANK <= kind <= _Record.FORMULA_ERROR or kind == _Record.RICH_STRING:
+        elif _BinaryRecord.BLANK <= kind <= _BinaryRecord.FORMULA_ERROR or kind == _BinaryRecord.RICH_STRING:
             text, column = cells.text(kind, data), _integer(data, 0) + 1
             if text:
                 row.cells[column] = text
-        elif kind == _Record.COLUMNS and data[16] & 1:
+        elif kind == _BinaryRecord.COLUMNS and data[16] & 1:
             sheet.hidden_columns.update(range(_integer(data, 0) + 1, min(_integer(data, 4) + 1, LAST_COLUMN) + 1))
-        elif kind == _Record.MERGED:
+        elif kind == _BinaryRecord.MERGED:
             sheet.merged.append(f"{_corner(data)}:{_corner(data, 4)}")
-        elif kind == _Record.LINK and _string(data, 16) in links:
+        elif kind == _BinaryRecord.LINK and _string(data, 16) in links:
             sheet.remarks.append(layout.labelled(f"link {_corner(data)}", links[_string(data, 16)].target))
     yield row
 
@@ -134,9 +134,9 @@ def _rows(records: Iterator[tuple[int, bytes]], sheet: Sheet, cells: "_Cells", l
 def _comments(package: Package, sheet: str) -> Iterator[str]:
     cell = ""
     for kind, data in _records(package, *package.linked(sheet, "comments")):
-        if kind == _Record.COMMENT:
+        if kind == _BinaryRecord.COMMENT:
             cell = _corner(data, 4)
-        elif kind == _Record.COMMENT_TEXT:
+        elif kind == _BinaryRecord.COMMENT_TEXT:
             yield layout.comment(cell, _string(data, 1), None)
 
 
@@ -145,36 +145,36 @@ class _Cells:
 
     def __init__(self, package: Package, from_1904: bool) -> None:
         items = _records(package, *package.linked(package.main, "sharedStrings"))
-        self._strings = [_string(data, 1) for kind, data in items if kind == _Record.STRING_ITEM]
+        self._strings = [_string(data, 1) for kind, data in items if kind == _BinaryRecord.STRING_ITEM]
         self._styles: dict[int, CellStyle] = {}
         codes, struck_fonts = dict(BUILT_IN), []
         for kind, data in _records(package, *package.linked(package.main, "styles")):
-            if kind == _Record.FORMAT:
+            if kind == _BinaryRecord.FORMAT:
                 codes[_integer(data, 0, 2)] = _string(data, 2)
-            elif kind == _Record.FONT:
+            elif kind == _BinaryRecord.FONT:
                 struck_fonts.append(bool(data[2] & 8))
-            elif kind == _Record.CELL_STYLES_BEGIN:
+            elif kind == _BinaryRecord.CELL_STYLES_BEGIN:
                 self._styles.clear()  # those so far were named styles, to which no cell refers
-            elif kind == _Record.STYLE:
+            elif kind == _BinaryRecord.STYLE:
                 show, font = formatter(codes.get(_integer(data, 2, 2), ""), from_1904), _integer(data, 4, 2)
                 self._styles[len(self._styles)] = CellStyle(show, any(struck_fonts[font : font + 1]))
 
     def text(self, kind: int, data: bytes) -> str:
         style = self._styles.get(_integer(data, 4, 3), CellStyle())
         match kind:
-            case _Record.BLANK:
+            case _BinaryRecord.BLANK:
                 text = ""
-            case _Record.PACKED_NUMBER:
+            case _BinaryRecord.PACKED_NUMBER:
                 text = style.show(repr(xlrd.sheet.unpack_RK(data[8:12])))
-            case _Record.NUMBER | _Record.FORMULA_NUMBER:
+            case _BinaryRecord.NUMBER | _BinaryRecord.FORMULA_NUMBER:
                 text = style.show(repr(struct.unpack_from("<d", data, 8)[0]))
-            case _Record.BOOLEAN | _Record.FORMULA_BOOLEAN:
+            case _BinaryRecord.BOOLEAN | _BinaryRecord.FORMULA_BOOLEAN:
                 text = "TRUE" if data[8] else "FALSE"
-            case _Record.ERROR | _Record.FORMULA_ERROR:
+            case _BinaryRecord.ERROR | _BinaryRecord.FORMULA_ERROR:
                 text = xlrd.error_text_from_code.get(data[8], "#ERROR!")
-            case _Record.SHARED_STRING:
+            case _BinaryRecord.SHARED_STRING:
                 text = self._strings[_integer(data, 8)]
             case _:
-                text = _string(data, 9 if kind == _Record.RICH_STRING else 8)
+                text = _string(data, 9 if kind == _BinaryRecord.RICH_STRING else 8)
         text = layout.table_cell(text)
         return struck(text) if style.is_struck else text

@@ -6,11 +6,11 @@ from itertools import islice
 from prespawn_builtin.inputs.sidecars.budget import Budget
 from prespawn_builtin.inputs.sidecars.draft import Draft
 from prespawn_builtin.inputs.sidecars.layout import table_cell
+from prespawn_builtin.inputs.sidecars.number_formats import BUILT_IN, formatter
 from prespawn_builtin.inputs.sidecars.office.package import Package, attribute, below, first, is_true, link_id, parse
 from prespawn_builtin.inputs.sidecars.omissions import name_in_text
 from prespawn_builtin.inputs.sidecars.sheets import xlsx_notes
 from prespawn_builtin.inputs.sidecars.sheets.grid import LAST_COLUMN, CellStyle, Row, Sheet, add_sheet
-from prespawn_builtin.inputs.sidecars.sheets.number_formats import BUILT_IN, formatter
 from prespawn_builtin.inputs.sidecars.sheets.xlsx_rows import RowReader, is_struck, rich_text
 
 

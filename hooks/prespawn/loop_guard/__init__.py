@@ -1,0 +1,1 @@
+"""Noticing an agent that is stuck."""

@@ -1,0 +1,189 @@
+"""One spawn of the agent: armed, gated, watched and classified."""
+
+import tempfile
+import time
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from prespawn.core.errors import UsageError
+from prespawn.core.events import ToolCall
+from prespawn.core.failures import Failure, Outcome
+from prespawn.core.findings import Finding, Severity, blocks
+from prespawn.core.records import Attempt
+from prespawn.diagnosis.failure import diagnose, has_ended, with_repair_command
+from prespawn.files.pool import WARM_WORKERS
+from prespawn.gate.activity import Effort
+from prespawn.gate.listener import listening, relay_command, write_gate_script
+from prespawn.gate.translator import Translator
+from prespawn.plugins.agent import Arming, Launch
+from prespawn.preflight.launch import AgentCommand
+from prespawn.process.process import Ending
+from prespawn.process.spawning import Spawner
+from prespawn.runner.attempt import LiveAttempt
+from prespawn.state.streams import KeptStream
+
+_SECONDS_TO_CALL_THE_GATE = 60  # clients start in a few; this allows for fifty starting at once
+
+
+class Spawn:
+    """`launch` is the task's own, or one that goes on with the conversation of the attempt before."""
+
+    def __init__(
+        self, live: LiveAttempt, command: AgentCommand, launch: Launch, spawner: Spawner, *, interactive: bool
+    ) -> None:
+        assert live.session.agent
+        self.agent, self.gate, self.launch = live.session.agent, live.gate, launch
+        self._live, self._command, self._spawner, self._interactive = live, command, spawner, interactive
+        self._session, self._task = live.session, live.session.task
+        self._translator = Translator(live.gate, self.agent, is_session=self.agent.is_session(launch))
+        self._effort = Effort(spawner.cpu_seconds)
+        self._began = time.monotonic()
+        self._has_stalled = False
+
+    def run(self) -> Attempt:
+        out, err = self._live.stdout, self._live.stderr
+        ending = self._spawn(out, err)
+        return self._live.end(
+            self._failure(ending, (out.path, err.path)),
+            self._spawner,
+            exit_code=ending.exit_code,
+            findings=self._unenforced() if ending.exit_code is not None else (),
+            model=self._translator.reported_model,
+        )
+
+    def _spawn(self, out: KeptStream, err: KeptStream) -> Ending:
+        def observe(chunk: bytes) -> None:
+            out.add(chunk)
+            self._translator.read_stream(chunk)
+
+        def observe_stderr(chunk: bytes) -> None:
+            err.add(chunk)
+            self._translator.activity.note_sign_of_life()
+
+        try:
+            folder = Path(tempfile.mkdtemp(prefix="", dir=self._spawner.folder))
+            with WARM_WORKERS.kept(), listening(folder, self._translator.answer_hook):
+                launch = self._armed(folder)
+                if self._interactive:
+                    return self._spawner.inheriting(launch, self._is_stopped)
+                return self._spawner.observed(launch, observe, observe_stderr, self._is_stopped_or_stalled)
+        except (OSError, UsageError) as error:
+            return Ending(None, fault=f"the run could not be set up: {error}")
+        finally:
+            self.agent.disarm()
+            self._translator.read_stream(b"\n")
+            for kept in (out, err):
+                kept.complete()
+            fault = out.fault or err.fault
+            if fault:
+                message = f"the copy of the agent's output in {out.path.parent} is incomplete: {fault.strerror}"
+                self.gate.warn(f"{message}; an error in the missing part is not classified")
+
+    def _armed(self, folder: Path) -> Launch:
+        files = {"PRESPAWN_ADDENDUM_FILE": self.agent.addendum, "PRESPAWN_PROMPT_FILE": self._task.description}
+        env = {"PRESPAWN_GATE": str(write_gate_script(folder))}
+        for variable, text in files.items():
+            env[variable] = str(folder / variable.lower())
+            Path(env[variable]).write_bytes(text.encode(errors="surrogateescape"))
+        launch = replace(self.launch, env=self.launch.env | self._live.variables | env)
+        attached = ToolCall(tool="prompt", reads=tuple(self.agent.attachments(launch)), attached=True)
+        self.gate.watch.summary.note(attached, in_stream=False)
+        (folder / "agent").mkdir()
+        arming = Arming(
+            gate=(*relay_command(folder), self.agent.name),
+            folder=folder / "agent",
+            sidecars=self._session.derived.folders.readable,
+            addendum_sent=self._command.holds("{addendum}"),
+        )
+        try:
+            return self.agent.arm(launch, arming)
+        except (OSError, UsageError):
+            raise
+        except Exception as error:
+            raise UsageError(f'the adapter "{self.agent.name}" crashed: {type(error).__name__}: {error}') from error
+
+    def _is_stopped(self) -> bool:
+        if self._task.enforce == "require" and self._began_without_the_gate():
+            self.gate.watch.halt(Failure("policy-not-enforced", "the agent began work without calling the gate"))
+        return self.gate.watch.stop is not None
+
+    def _is_stopped_or_stalled(self) -> bool:
+        if self._spawner.is_passing_output_on:
+            self._translator.activity.note_sign_of_life()
+        limit, translator = self._task.idle_timeout, self._translator
+        if limit:
+            idle = translator.seconds_idle()
+            is_client = self.agent.confirms_start or translator.stream_dialect is not None
+            if self._effort.is_busy(idle, limit, is_client=is_client):
+                translator.activity.note_sign_of_life()
+            elif idle > limit:
+                self._has_stalled = True
+        return self._is_stopped() or self._has_stalled
+
+    def _began_without_the_gate(self) -> bool:
+        if self._translator.gate_was_called:
+            return False
+        should_have_called = self.agent.confirms_start and not self._interactive
+        is_overdue = time.monotonic() - self._began > _SECONDS_TO_CALL_THE_GATE
+        return self._translator.worked_ungated or (should_have_called and is_overdue)
+
+    def _failure(self, ending: Ending, streams: tuple[Path, ...]) -> Failure | None:
+        """A stop that prespawn made outranks whatever the stream says."""
+        if self._is_stopped():
+            return self.gate.watch.stop
+        if ending.timed_out:
+            evidence = f"still running at the timeout of {self._task.timeout:g} s"
+            return self._unless_finished(Failure("agent-hard-timeout", evidence), streams)
+        if self._has_stalled:
+            evidence = f"silent for the idle_timeout of {self._task.idle_timeout:g} s"
+            return self._unless_finished(Failure("agent-stalled", evidence), streams)
+        if ending.fault or ending.exit_code is None:
+            return Failure("wrapper-internal", ending.fault or "")
+        return self._diagnosed(self._outcome(ending.exit_code, streams))
+
+    def _outcome(self, exit_code: int, streams: tuple[Path, ...]) -> Outcome:
+        must_answer = self.agent.reports_answers and not self._interactive
+        dialect = self._translator.stream_dialect
+        return self.gate.watch.summary.outcome(exit_code, dialect, streams, must_answer=must_answer)
+
+    def _unless_finished(self, timeout: Failure, streams: tuple[Path, ...]) -> Failure | None:
+        """Some clients finish and then fail to exit. Such a run is judged by its last word, as if it had exited."""
+        outcome = self._outcome(0, streams)
+        if not has_ended(outcome):
+            return timeout
+        failure = self._diagnosed(outcome)
+        if failure is None:
+            self.gate.warn(f"the agent had reported success, but did not exit: it was {timeout.evidence}")
+        elif failure.failure_class == "agent-no-answer":
+            return timeout
+        return failure
+
+    def _diagnosed(self, outcome: Outcome) -> Failure | None:
+        failure = diagnose(self._session, self.gate.watch.summary, outcome)
+        if failure is None and blocks(self._unenforced()):
+            return Failure("policy-not-enforced", "the agent ran to its end without calling the gate")
+        if failure and self._interactive:  # it is never resumed for the user
+            return with_repair_command(failure, self._lasting_transcript())
+        return failure
+
+    def _lasting_transcript(self) -> Path | None:
+        """Not a copy that the adapter keeps in the run's folder, which is about to be removed."""
+        transcript = self.agent.transcript(self.launch)
+        return None if transcript and transcript.is_relative_to(self._spawner.folder) else transcript
+
+    def _unenforced(self) -> list[Finding]:
+        """For an agent that prespawn does not know, it is worth saying only when the task has rules to obey."""
+        task, model = self._task, self._session.model
+        has_rules = task.forbidden or task.enforce == "require" or model.refuses("image") or model.refuses("pdf")
+        if self._translator.gate_was_called or not (self._command.known or has_rules):
+            return []
+        if self._command.known:
+            cause = self.agent.obstacle(self.launch) or "the agent never called the gate"
+            fix = "turn the agent's hooks on; `enforce: require` refuses such runs"
+        else:
+            cause = f'"{self._command.words[0]}" is not an agent that prespawn knows, and it never called the gate'
+            fix = "name the agent with --agent, or have it call $PRESPAWN_GATE before each tool"
+        severity: Severity | None = "block" if task.enforce == "require" else None
+        finding = Finding("policy-not-enforced", f"the policy was only advice: {cause}", fix, severity=severity)
+        return self._session.graded([finding])

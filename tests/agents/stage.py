@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import subprocess
 from pathlib import Path
 from typing import NamedTuple
@@ -82,6 +83,14 @@ class Stage(Project):
         self.add("good.pdf")
         self.task(attachments=["good.pdf"], **FORBID)
         return json.loads(self.prespawn("check", "task.yaml", "--format", "json").stdout)["files"][0]["sidecar"]
+
+    def sidecar_of_pdf_from_a_hook(self):
+        """An installed hook keeps its texts in the project's folder, and not in a task's."""
+        self.sidecar_of_pdf()
+        event = {"hook_event_name": "PreToolUse", "tool_name": "Read", "tool_input": {"file_path": "good.pdf"}}
+        hook = shlex.join([*PRESPAWN, "hook", "custom", "--task", "task.yaml"])
+        reply = self.execute("sh", "-c", f"echo '{json.dumps(event)}' | {hook}").stdout
+        return re.search(r"/[\w/.-]+\.txt", reply)[0]
 
     def execute(self, *command):
         report, requests = self.scratch / "record.json", self.scratch / "requests.jsonl"

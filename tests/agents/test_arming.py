@@ -53,7 +53,7 @@ def test_bare_claude_is_not_spawned_when_enforcement_is_required(stage):
     ("client", "flags"), [(CLAUDE, "--bare"), (CODEX, "--disable hooks"), (OPENCODE, "--pure"), (QWEN, "--safe-mode")]
 )
 def test_without_hooks_the_addendum_arrives_and_the_record_says_that_it_was_only_advice(stage, client, flags):
-    run = stage.wrapped(client.command(*flags.split()), forbid_tool_on_extension=[".pdf"])
+    run = stage.wrapped(client.command(*flags.split()), forbid_tool_on_extension=[".pdf"], enforce="best-effort")
     assert run.exit_code == 0
     assert run.last.count(ADDENDUM) == 1
     assert "policy-not-enforced" in run.codes

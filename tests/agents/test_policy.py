@@ -101,7 +101,7 @@ def test_a_file_that_only_the_prompt_hook_sees_is_refused(stage, client, prompt)
 
 @pytest.mark.parametrize("client", ALL)
 def test_an_installed_hook_guards_without_the_wrapper(stage, client):
-    sidecar = stage.sidecar_of_pdf()
+    sidecar = stage.sidecar_of_pdf_from_a_hook()
     stage.task("prespawn.yaml", system_prompt_addendum=ADDENDUM, **FORBID)
     assert stage.prespawn("install", client.name).exit_code == 0
     stage.script(

@@ -63,6 +63,7 @@ class InputFile(Struct, frozen=True, kw_only=True):
     sha256: str | None = None
     origin: Origin = "attachment"
     named_as: str | None = None  # the description's name for it, when nothing has that path
+    reached: Literal["original", "text", "copy", "no", "unknown"] | None = None  # how it got to the model in a run
     facts: dict[str, Any] = {}
 
     @property

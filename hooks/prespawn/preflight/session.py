@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, Self
 
 from prespawn.core.allowance import Allowance
-from prespawn.core.codec import to_json
 from prespawn.core.errors import UsageError
 from prespawn.core.events import Decision, Deny, ToolCall
 from prespawn.core.failures import Signature
@@ -227,7 +226,7 @@ def open_session(
     _refuse_unknown_codes(task, plugins)
     cache_dir = cache_folder(options.get("cache_dir"), host)
     # An installed hook's folder is in the client's settings, so it is the project's. Any other task has its own.
-    owner = str(task.root) if mode == "hook" else to_json((task.root, task.id, task.description, task.attachments))
+    owner = str(task.root) if mode == "hook" else f"{task.root}\0{task.id}"
     # A client may read in one folder only, so a task with passwords keeps all its texts with its open copies.
     is_private = mode == "convert" or (bool(task.password_env) and can.make_sidecars)
     folders = DerivedFolders(cache_dir, owner, private=is_private, lasting=can.leave_open_copies)

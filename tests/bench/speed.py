@@ -194,7 +194,7 @@ def request(_):
 def resident(_):
     subprocess.run([PRESPAWN, "install", "claude", "--task", "task.yaml"], check=True, capture_output=True)
     (group,) = json.loads(Path(".claude/settings.json").read_text())["hooks"]["PreToolUse"]
-    installed = shlex.split(group["hooks"][0]["command"])
+    installed = shlex.split(group["hooks"][0]["command"].partition(" || ")[0])
     portable = [PRESPAWN, *installed[installed.index("hook") :]]
     harmless = {**EVENT, "tool_name": "Read", "tool_input": {"file_path": "notes.txt"}}
     try:

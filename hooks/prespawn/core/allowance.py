@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from prespawn.core.files import InputFile
@@ -55,13 +56,15 @@ class Bound(NamedTuple):
         return Finding(code, f"{fact}; {self}{self.note}", fix, severity=self.severity)
 
 
-class Allowance(NamedTuple):
+@dataclass(frozen=True)
+class Allowance:
     """The limits for one task, model and client. The judge, the converters and the totals all read `bounds`."""
 
     own: Limits
     model: Model
     opens: Opens
     client: str | None
+    _on_one_file: dict[object, list[Bound]] = field(default_factory=dict)  # a scan asks for each of its files
 
     def bounds(self, key: str, kinds: Sequence[str | None]) -> Iterator[Bound]:
         """Each limit on one field, the gravest first. `kinds` has the kind of each file that goes out."""
@@ -76,7 +79,10 @@ class Allowance(NamedTuple):
 
     def bounds_on_file(self, measure: Measure, kind: str | None) -> list[Bound]:
         """`kind` is None for a file that goes out as no image or PDF."""
-        return [bound for key in _ON_ONE_FILE[measure, kind] for bound in self.bounds(key, [kind])]
+        if (measure, kind) not in self._on_one_file:
+            keys = _ON_ONE_FILE[measure, kind]
+            self._on_one_file[measure, kind] = [bound for key in keys for bound in self.bounds(key, [kind])]
+        return self._on_one_file[measure, kind]
 
     def passed_by(self, amount: int | None, measure: Measure, kind: str | None) -> Bound | None:
         """The gravest limit that one file is over."""

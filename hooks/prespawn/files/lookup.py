@@ -59,7 +59,9 @@ class FileLookup:
         return located
 
     def file_type(self, path: str | Path) -> FileType | None:
-        name = self.locate(path).lower()
+        name = str(path).lower()
+        if not name.endswith(self.plugins.extensions):
+            name = self.locate(path).lower()
         return next((file_type for file_type in self.file_types if name.endswith(file_type.extensions)), None)
 
     def true_type(self, path: str | Path) -> FileType | None:

@@ -82,7 +82,7 @@ class Presenter:
         if not shown.intact:
             return shown
         findings = (*shown.findings, *self.files.graded(self.ask_judges(shown), shown.file.path))
-        return replace(shown, objections=findings, findings=findings)
+        return replace(shown, objections=findings, findings=findings) if findings else shown
 
     # Its text
 

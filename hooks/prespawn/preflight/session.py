@@ -108,7 +108,14 @@ class Session(FileLookup):
 
     @property
     def allowance(self) -> Allowance:
-        return Allowance(self.task.limits, self.model, self.opens, self.agent.name if self.agent else None)
+        return self._allowance_for(self.model) if self.refusals.count else self._first_allowance
+
+    @cached_property
+    def _first_allowance(self) -> Allowance:
+        return self._allowance_for(self.find_model())
+
+    def _allowance_for(self, model: Model) -> Allowance:
+        return Allowance(self.task.limits, model, self.opens, self.agent.name if self.agent else None)
 
     @property
     def presenter(self) -> Presenter:

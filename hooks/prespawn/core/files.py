@@ -49,7 +49,11 @@ class Inspection(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class InputFile(Struct, frozen=True, kw_only=True):
-    """An inspected file. `path` is relative to the task's workdir when it lies inside, else absolute."""
+    """An inspected file. `path` is relative to the task's workdir when it lies inside, else absolute.
+
+    A member of a zip, a mail or a document has a `path` that is not on disk: its `container`'s followed by its own
+    name, such as "invoices.zip/in/march.pdf". The agent reads it at its `sidecar` or its `copies`.
+    """
 
     path: str
     media_type: str | None = None
@@ -63,6 +67,7 @@ class InputFile(Struct, frozen=True, kw_only=True):
     sha256: str | None = None
     origin: Origin = "attachment"
     named_as: str | None = None  # the description's name for it, when nothing has that path
+    container: str | None = None  # the `path` of the file that it is a member of
     reached: Literal["original", "text", "copy", "no", "unknown"] | None = None  # how it got to the model in a run
     facts: dict[str, Any] = {}
 

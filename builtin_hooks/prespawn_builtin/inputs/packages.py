@@ -9,6 +9,7 @@ from prespawn import Inspection, printable
 from prespawn_builtin.inputs.archive import Archive
 from prespawn_builtin.inputs.faults import Fault, InflationBudget, cause, office_password
 from prespawn_builtin.inputs.formats import FORMATS, Format
+from prespawn_builtin.inputs.ole import zip_source
 
 _MANIFEST = "[content_types].xml"
 _FOLDERS = {"xl/": "xlsx", "word/": "docx", "ppt/": "pptx"}
@@ -86,7 +87,7 @@ def _odf_content(package: Archive) -> list[str]:
 @contextmanager
 def _opened(path: Path) -> Iterator[Archive]:
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(zip_source(path)) as archive:
             # zipfile inflates no part beyond its declared size, so a bomb shows before anything is read.
             InflationBudget(path.stat().st_size).spend(sum(part.file_size for part in archive.infolist()))
             if any(part.flag_bits & 1 for part in archive.infolist()):

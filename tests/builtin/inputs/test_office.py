@@ -1,8 +1,15 @@
+import hashlib
+import io
 import struct
+from pathlib import Path
 
 import pytest
+import xlwt
+from msoffcrypto.format.ooxml import OOXMLFile
+from msoffcrypto.method.rc4 import DocumentRC4
 
-from tests.builtin.inputs.samples import compound, edited, overwritten, sample, zipped
+import prespawn
+from tests.builtin.inputs.samples import compound, edited, overwritten, sample, saved, zipped
 
 XLSX, XLS = sample("good.xlsx"), sample("good.xls")
 ODT = {"mimetype": "application/vnd.oasis.opendocument.text", "content.xml": "<document/>"}
@@ -94,3 +101,37 @@ def test_an_entity_bomb_is_refused(codes):
     entities = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(12))
     bomb = f'<!DOCTYPE d [<!ENTITY e0 "lol">{entities}]><d>&e12;</d>'
     assert codes("a.odt", zipped({**ODT, "content.xml": bomb})) == ["office-malformed"]
+
+
+def encrypted_xlsx(password):
+    return saved(lambda out: OOXMLFile(io.BytesIO(XLSX)).encrypt(password, out))
+
+
+def encrypted_xls(password):
+    """With RC4, by [MS-XLS] 2.2.10 and [MS-OFFCRYPTO] 2.3.6. The cipher is its own inverse."""
+    salt, verifier = bytes(range(16)), bytes(16)
+    proof = DocumentRC4.decrypt(password, salt, io.BytesIO(verifier + hashlib.md5(verifier).digest())).read()
+    file_pass = struct.pack("<5H", 0x2F, 54, 1, 1, 1) + salt + proof
+    book = xlwt.Workbook()
+    book.add_sheet("Sales").write(0, 0, "North")
+    plain = book.get_biff_data()
+    plain = plain[:20] + file_pass + plain[20:]
+    stream = bytearray(DocumentRC4.decrypt(password, salt, io.BytesIO(plain), blocksize=1024).read())
+    at = 0
+    while at < len(plain):
+        kind, size = struct.unpack_from("<HH", plain, at)
+        in_the_clear = 4 + size if kind in (0x809, 0x2F, 0xE1) else 4
+        stream[at : at + in_the_clear] = plain[at : at + in_the_clear]
+        if kind == 0x85:  # where a sheet begins
+            struct.pack_into("<I", stream, at + 4, struct.unpack_from("<I", plain, at + 4)[0] + len(file_pass))
+        at += 4 + size
+    return compound({"Workbook": bytes(stream)})
+
+
+@pytest.mark.parametrize(("name", "encrypted"), [("a.xlsx", encrypted_xlsx), ("a.xls", encrypted_xls)])
+def test_a_workbook_with_excels_own_password_needs_none(project, codes, name, encrypted):
+    assert codes(name, encrypted("another")) == ["office-encrypted"]
+    project.write(name, encrypted("VelvetSweatshop"))
+    assert project.scan(name).json["findings"] == []
+    report = prespawn.check(attach=name, policy="documents-as-text")
+    assert not report.findings and "| North |" in Path(report.files[0].sidecar).read_text()

@@ -1,6 +1,5 @@
 """The text of documents, laid out for a model to read, with an account of what it lacks."""
 
-import zipfile
 from pathlib import Path
 
 from prespawn import Extract, Finding, printable
@@ -38,39 +37,6 @@ def _read(path: Path, actual: Format, budget: Budget) -> Draft:
         return read_pdf(path, budget)
     if actual.kind == "notebook":
         return read_notebook(path)
-    if actual.name == "xls":
-        from prespawn_builtin.inputs.sidecars.sheets.xls import read_xls
+    from prespawn_builtin.inputs.sidecars.office.readers import read_office
 
-        return read_xls(path, budget)
-    if actual.name in ("doc", "ppt"):
-        from prespawn_builtin.inputs.sidecars.office.legacy import read_doc, read_ppt
-
-        return read_doc(path) if actual.name == "doc" else read_ppt(path)
-    with zipfile.ZipFile(path) as zip_file:
-        return _read_zipped(zip_file, actual, budget)
-
-
-def _read_zipped(zip_file: zipfile.ZipFile, actual: Format, budget: Budget) -> Draft:
-    from prespawn_builtin.inputs.sidecars.office.package import Package
-
-    package = Package(zip_file)
-    if actual.name == "xlsx" and not package.main.endswith(".bin"):
-        from prespawn_builtin.inputs.sidecars.sheets.xlsx import read_xlsx
-
-        return read_xlsx(package, budget)
-
-    from prespawn_builtin.inputs.sidecars.office import opendocument, slides, word
-    from prespawn_builtin.inputs.sidecars.sheets import ods, xlsb
-
-    match actual.name:
-        case "docx":
-            return word.read_docx(package)
-        case "pptx":
-            return slides.read_pptx(package)
-        case "odt":
-            return opendocument.read_odt(package)
-        case "odp":
-            return opendocument.read_odp(package)
-        case "ods":
-            return ods.read_ods(package, budget)
-    return xlsb.read_xlsb(package, budget)
+    return read_office(path, actual, budget)

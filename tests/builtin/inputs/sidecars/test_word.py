@@ -235,3 +235,10 @@ def test_an_old_form_has_its_states(extract, code, record, expected):
 def test_word_95_is_named_as_the_cause(extract):
     failure = extract("a.doc", compound({"WordDocument": struct.pack("<HH", 0xA5DC, 0x68)}))
     assert (failure.code, failure.message) == ("office-no-text", "it is in the format of Word 95 or earlier")
+
+
+def test_a_part_that_is_cut_short_is_named(extract):
+    document = docx.Document()
+    document.sections[0].header.paragraphs[0].text = "DRAFT, not approved"
+    found = extract("a.docx", edited(saved(document.save), "word/header1.xml", lambda xml: xml.partition(b", not")[0]))
+    assert found.left_out == ('whatever is lost from its damaged part "word/header1.xml"',)

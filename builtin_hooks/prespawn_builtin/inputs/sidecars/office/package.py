@@ -17,7 +17,7 @@ _MARKUP = (".xml", ".rels", "mimetype")
 
 
 def parse(xml: bytes | str) -> Element:
-    root = etree.fromstring(xml, _PARSER) if xml.strip() else None
+    root = etree.fromstring(xml if xml.strip() else "<empty/>", _PARSER)
     return etree.Element("empty") if root is None else root
 
 
@@ -75,6 +75,7 @@ def unwrap(element: Element) -> None:
 class Package(Archive):
     def __init__(self, zip_file: zipfile.ZipFile) -> None:
         super().__init__(zip_file)
+        self.damaged: list[str] = []  # the parts that could be read only in part, or not at all
         self._trees: dict[str, Element] = {}
 
     @cached_property
@@ -85,6 +86,8 @@ class Package(Archive):
         """The root of a part, which is empty if the part is missing. Edits to it are kept."""
         if name not in self._trees:
             self._trees[name] = parse(self.read(name) if name in self.parts else b"")
+            if name in self.parts and not name.endswith(".vml") and _PARSER.error_log.filter_from_fatals():
+                self.damaged.append(name)  # Excel's own VML is often not well-formed
             _choose_alternatives(self._trees[name])
         return self._trees[name]
 

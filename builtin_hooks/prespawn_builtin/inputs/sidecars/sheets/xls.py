@@ -8,6 +8,7 @@ from typing import Any
 import xlrd
 
 from prespawn_builtin.inputs.faults import reraise_out_of_memory
+from prespawn_builtin.inputs.ole import xls_bytes
 from prespawn_builtin.inputs.sidecars import layout
 from prespawn_builtin.inputs.sidecars.budget import Budget
 from prespawn_builtin.inputs.sidecars.draft import Draft
@@ -21,7 +22,7 @@ _POSITIONS = {1: RAISED, 2: LOWERED}
 
 
 def read_xls(path: Path, budget: Budget) -> Draft:
-    data = path.read_bytes()
+    data = xls_bytes(path)
     try:
         return _by_xlrd(data, budget)
     except Exception as error:  # xlrd raises errors of every kind, even for a name that no cell uses

@@ -11,6 +11,7 @@ handed out in order to the requests that offer tools, and the last one repeats. 
     {"text": "..."}
     {"calls": [{"name": "Read", "input": {...}}, ...]}      one turn; for Responses, a string input is a custom tool's
     {"text": "...", "calls": [...]}                         for Anthropic only
+    {"text": "...", "stop": "length"}                       it is cut off at the output limit, or by a "filter"
     {"each": {"PATTERN": {"name": ..., "input": ...}}}      a call for each match in the request, which replaces {match}
     {"status": 400, "body": {...}}
     {"hang": true}                                          the request is never answered
@@ -31,7 +32,8 @@ def new_id(prefix):
 def anthropic(reply, request):
     """Return the events of a streamed answer, and the same answer whole."""
     blocks = [{"type": "tool_use", "id": new_id("toolu_"), **call} for call in reply.get("calls", ())]
-    stop_reason = "tool_use" if blocks else "end_turn"
+    stop_reason = {"length": "max_tokens", "filter": "refusal"}.get(reply.get("stop"))
+    stop_reason = stop_reason or ("tool_use" if blocks else "end_turn")
     if "text" in reply:
         blocks.insert(0, {"type": "text", "text": reply["text"]})
     usage = {"input_tokens": 100, "output_tokens": 10}
@@ -68,10 +70,13 @@ def responses(reply, request):
         items = [{"type": "message", "id": new_id("msg_"), "role": "assistant", "content": content}]
     usage = {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110}
     response = {"id": new_id("resp_"), "status": "completed", "output": items, "usage": usage}
+    if "stop" in reply:
+        reason = {"length": "max_output_tokens", "filter": "content_filter"}[reply["stop"]]
+        response |= {"status": "incomplete", "incomplete_details": {"reason": reason}}
     return [
         {"type": "response.created", "response": {"id": response["id"]}},
         *({"type": "response.output_item.done", "output_index": n, "item": item} for n, item in enumerate(items)),
-        {"type": "response.completed", "response": response},
+        {"type": f"response.{response['status']}", "response": response},
     ], response
 
 
@@ -81,7 +86,8 @@ def chat(reply, request):
         function = {"name": call["name"], "arguments": json.dumps(call["input"])}
         calls.append({"index": index, "id": new_id("call_"), "type": "function", "function": function})
     message = {"role": "assistant", "tool_calls": calls} if calls else {"role": "assistant", "content": reply["text"]}
-    ending = {"index": 0, "finish_reason": "tool_calls" if calls else "stop"}
+    reason = {"length": "length", "filter": "content_filter"}.get(reply.get("stop"))
+    ending = {"index": 0, "finish_reason": reason or ("tool_calls" if calls else "stop")}
     usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
     head = {"id": new_id("chatcmpl-"), "created": 1, "model": request["model"]}
     chunk = {**head, "object": "chat.completion.chunk"}
@@ -95,7 +101,8 @@ def gemini(reply, request):
     parts = [{"functionCall": {"name": call["name"], "args": call["input"]}} for call in reply.get("calls", ())]
     content = {"role": "model", "parts": parts or [{"text": reply["text"]}]}
     usage = {"promptTokenCount": 100, "candidatesTokenCount": 10, "totalTokenCount": 110}
-    body = {"candidates": [{"content": content, "finishReason": "STOP", "index": 0}], "usageMetadata": usage}
+    reason = {"length": "MAX_TOKENS", "filter": "SAFETY"}.get(reply.get("stop"), "STOP")
+    body = {"candidates": [{"content": content, "finishReason": reason, "index": 0}], "usageMetadata": usage}
     return [body], body
 
 

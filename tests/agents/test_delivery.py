@@ -59,11 +59,16 @@ def test_a_missing_deliverable_is_classed(stage, client):
     assert (run.exit_code, classes(run)) == (1, ["deliverable-missing"])
 
 
-def test_an_agent_sent_to_another_folder_only_warns(stage):
-    stage.write("elsewhere/README.md")
+def test_inputs_and_outputs_follow_an_agent_to_another_folder(stage):
+    stage.add("good.png", "elsewhere/good.png")
+    stage.add("good.jpg")
     stage.script(CODEX.shell("echo Revenue rose. > summary.md"))
-    run = stage.wrapped(CODEX.command("--cd", "elsewhere"), outputs=["summary.md"])
-    assert run.record["status"] == "done" and "output-missing" in run.codes
+    run = stage.wrapped(
+        CODEX.command("--cd", "elsewhere", "-i", "good.jpg"), description="See good.png", outputs=["summary.md"]
+    )
+    assert (run.record["status"], run.codes) == ("done", [])
+    assert [file["path"] for file in run.record["files"]] == ["good.png", str(stage.root / "good.jpg")]
+    assert "/9j/" in run.sent
 
 
 @each_client

@@ -8,6 +8,7 @@ from msgspec import Struct
 from prespawn.core.findings import Finding
 
 Origin = Literal["attachment", "description", "folder"]
+Reached = Literal["original", "text", "copy", "no", "unknown"]
 
 
 class FileType(Struct, frozen=True, kw_only=True):
@@ -34,6 +35,7 @@ class Reference(Struct, frozen=True):
     origin: Origin = "description"
     candidates: tuple[Path, ...] = ()
     only_watched: bool = False  # no input, but a file or folder where an attempt may create what would look like one
+    must_read: bool = False  # the description asks for its content, and does not only mention it
 
 
 class Inspection(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -68,7 +70,8 @@ class InputFile(Struct, frozen=True, kw_only=True):
     origin: Origin = "attachment"
     named_as: str | None = None  # the description's name for it, when nothing has that path
     container: str | None = None  # the `path` of the file that it is a member of
-    reached: Literal["original", "text", "copy", "no", "unknown"] | None = None  # how it got to the model in a run
+    must_read: bool = False  # the description asks for its content, and does not only mention it
+    reached: Reached | None = None  # how it got to the model in a run
     facts: dict[str, Any] = {}
 
     @property

@@ -60,5 +60,6 @@ CODES = (
     FindingCode("project-file-ignored", "warn", "The workdir has a prespawn.yaml of which only the forbid rules hold."),
     FindingCode("output-missing", "block", "After the run, a file that `outputs` lists is absent or broken."),
     FindingCode("input-converted", "warn", "The model gets a copy in place of the file."),
+    FindingCode("input-not-read", "block", "After the run, an input is known not to have reached the model."),
     FindingCode("input-dropped", "warn", "The provider refused an input, and the agent went on without it."),
 )

@@ -52,6 +52,7 @@ class Task(Struct, frozen=True, kw_only=True):
     root: Path  # the project's
     workdir: Path
     folder: Path | None = None  # the task file's, else the one that prespawn was called from
+    started_in: Path | None = None  # the task's own workdir, when its agent is told to work in another, as by `--cd`
     sources: tuple[Path, ...] = ()  # every file that was merged, in order
     origins: dict[str, str] = {}  # "limits.pdf_pages" -> "task.yaml:7"
 
@@ -93,7 +94,7 @@ class Task(Struct, frozen=True, kw_only=True):
     @property
     def search_folders(self) -> tuple[Path, ...]:
         """Where the task's relative paths are looked for, in order."""
-        return (self.workdir,) if self.folder is None or self.folder == self.workdir else (self.workdir, self.folder)
+        return tuple(dict.fromkeys(filter(None, (self.workdir, self.started_in, self.folder))))
 
     @property
     def glob_folders(self) -> tuple[Path, ...]:

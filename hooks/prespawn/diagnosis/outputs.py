@@ -50,8 +50,6 @@ def _delivered(session: Session, checked: CheckedTask) -> tuple[list[OutputFile]
     delivered = _inspect(session, list(dict.fromkeys(named + matched)))
     for path, inspected in delivered.items():
         findings += _faults(session, path, inspected, is_named=path in named)
-    if checked.works_elsewhere:
-        findings = [_excused(finding) for finding in findings]
     return [_described(session, path, inspected) for path, inspected in delivered.items()], session.graded(findings)
 
 
@@ -88,11 +86,6 @@ def _faults(session: Session, path: str, inspected: Inspected, *, is_named: bool
 
 def _missing(path: str, message: str, severity: Severity) -> Finding:
     return Finding("output-missing", message, _FIX, path, severity)
-
-
-def _excused(finding: Finding) -> Finding:
-    fix = "the agent was told to work in another folder: make that the task's `workdir`, so that it is checked"
-    return replace(finding, fix=fix, severity="warn") if finding.code == "output-missing" else finding
 
 
 def _described(session: Session, path: str, inspected: Inspected) -> OutputFile:

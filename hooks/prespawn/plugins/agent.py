@@ -100,16 +100,16 @@ class Agent:
         return False
 
     def attachments(self, launch: Launch) -> Iterable[str]:
-        """Files that the agent would send with its prompt, with no tool call for the gate to deny."""
+        """Files that the agent would send with its prompt, with no tool call. Relative paths start at `folder`."""
         return ()
 
     def interactive(self, launch: Launch) -> bool | None:
         """Whether, on a terminal, this command would talk to the user; None when there is no telling."""
         return None
 
-    def works_elsewhere(self, launch: Launch) -> bool:
-        """Whether the command tells the agent to work in another folder than `launch.cwd`."""
-        return False
+    def folder(self, launch: Launch) -> Path:
+        """The folder that the command tells the agent to work in. Inputs and outputs are looked for there."""
+        return launch.cwd
 
     def obstacle(self, launch: Launch) -> str | None:
         """Why the gate would not be called, if that is plain from the start."""

@@ -44,6 +44,8 @@ def gather_inputs(session: Session, promised: Sequence[Task] = ()) -> Inputs:
     answers = session.plugins.ask("prespawn_find_references", (Reference, Finding), context=session)
     task = session.task
     references = [each for each in answers.values if isinstance(each, Reference)]
+    if session.command:
+        references += [Reference(Path(path), "attachment") for path in session.command.attachments(task)]
     objections = [each for each in answers.values if isinstance(each, Finding)]
     findings = session.graded([*objections, *answers.faults, *_ignored_project_files(task)])
     is_excluded = _exclusions(session)
@@ -72,6 +74,8 @@ def gather_inputs(session: Session, promised: Sequence[Task] = ()) -> Inputs:
         return Inputs([], findings + session.graded([too_many]))
     checked = {path: origin for path, origin in present.items() if not _is_footage(session, path, origin)}
     files = [replace(file, named_as=named_as.get(file.path)) for file in inspect_inputs(session, checked)]
+    asked = {task.display(path) for each in references if each.must_read for path in (each.path, *each.candidates)}
+    files = [replace(file, must_read=True) if file.path in asked else file for file in files]
     return Inputs(files, findings, _watched(session, references))
 
 

@@ -78,7 +78,7 @@ def judge_command(session: Session, command: AgentCommand) -> Iterator[Finding]:
     if asked and not any(is_same_model(name, each) for each in asked):
         message = f"the task names {', '.join(asked)}, but the command names {name}, which is judged and recorded"
         yield Finding("model-overridden", message, "take the model out of the command, or write {model} in its place")
-    paths = tuple(agent.attachments(launch))
+    paths = tuple(command.attachments(task))
     if paths:
         decision = session.decide(ToolCall(tool="prompt", reads=paths, attached=True))
         for denial in decision.denials:

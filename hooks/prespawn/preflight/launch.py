@@ -1,21 +1,26 @@
 """From the user's command to the one that is started, and which agent it is."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from prespawn.core.errors import UsageError
+from prespawn.core.files import InputFile
 from prespawn.core.model import Candidate
 from prespawn.core.task import Task
 from prespawn.core.text import suggestion
+from prespawn.files.contents import head_of
 from prespawn.plugins.agent import Agent, Launch
 from prespawn.plugins.calling import Plugins
 from prespawn.state.host import Host
 
 _PROCESSES_ABOVE_A_HOOK = 3  # a shell or two, and then the client
+_BYTES_COMPARED = 200  # of a file's start, to tell whether it was pasted into the prompt
 
 
 def adapter_named(plugins: Plugins, name: str | None) -> type[Agent]:
@@ -31,7 +36,7 @@ def adapter_named(plugins: Plugins, name: str | None) -> type[Agent]:
 
 def environment_for(task: Task, candidate: Candidate, inherited: Mapping[str, str]) -> dict[str, str]:
     """Of the agent, and of the commands that verify its work. Neither gets the passwords of the task's files."""
-    env = {**inherited, **candidate.env, "PWD": str(task.workdir), "PRESPAWN_TASK_ID": task.id}
+    env = {**inherited, **candidate.env, "PWD": str(task.started_in or task.workdir), "PRESPAWN_TASK_ID": task.id}
     return {name: value for name, value in env.items() if name not in task.password_env.values()}
 
 
@@ -48,6 +53,11 @@ def launch_of_client(adapter: type[Agent], host: Host, bare: Launch) -> Launch:
                 return replace(bare, command=tuple(process.cmdline()))
             process = process.parent()
     return bare
+
+
+def attached_by(agent: Agent, launch: Launch) -> list[str]:
+    """The absolute paths of the files that the client sends with its prompt."""
+    return [os.path.normpath(agent.folder(launch) / path) for path in agent.attachments(launch)]
 
 
 class AgentCommand(NamedTuple):
@@ -69,6 +79,16 @@ class AgentCommand(NamedTuple):
 
     def holds(self, placeholder: str) -> bool:
         return any(placeholder in word for word in self.words)
+
+    def followed(self, task: Task) -> Task:
+        """The task, in the folder that the command tells its agent to work in."""
+        folder = Path(os.path.normpath(self.adapter().folder(self._filled(task, Candidate(), ""))))
+        if folder.resolve() == task.workdir.resolve() or not folder.is_dir():
+            return task
+        return replace(task, workdir=folder, started_in=task.workdir)
+
+    def attachments(self, task: Task) -> list[str]:
+        return attached_by(self.adapter(), self._filled(task, Candidate(), ""))
 
     def own_model(self, task: Task) -> str | None:
         """The model that the command names by itself."""
@@ -94,4 +114,24 @@ class AgentCommand(NamedTuple):
             becomes_a_flag = filled.startswith("-") and not word.startswith("-") and "--" not in command
             command.append(f" {filled}" if becomes_a_flag and not self.adapter.fallback else filled)
         env = environment_for(task, candidate, self.env)
-        return Launch(command=tuple(command), env=env, cwd=task.workdir, stdin=self.stdin)
+        return Launch(command=tuple(command), env=env, cwd=task.started_in or task.workdir, stdin=self.stdin)
+
+
+def inputs_in_prompt(task: Task, command: AgentCommand | None, files: Sequence[InputFile]) -> tuple[str, ...]:
+    """The inputs that may go out with the prompt: attached by the client, named by an option, or pasted in."""
+    if command and command.known:
+        attached = "\n".join(command.attachments(task))
+        prompt = command.adapter().prompt(command.launch(task, Candidate()))
+    else:
+        attached = "\n".join(re.findall(r'@(?:"[^"\n]*"|(?:\\ |\S)+)', task.description)).replace("\\ ", " ")
+        prompt = task.description
+    options = "\n".join(command.words).replace(prompt, "") if command else ""
+    names, text = f"{attached}\n{options}", b" ".join(task.description.encode(errors="replace").split())
+    return tuple(file.path for file in files if os.path.basename(file.path) in names or _is_pasted(task, file, text))
+
+
+def _is_pasted(task: Task, file: InputFile, prompt: bytes) -> bool:
+    if file.kind in ("pdf", "image") or (file.bytes or 0) > 2 * len(prompt):  # it may have lost some white space
+        return False
+    start = head_of(str(task.workdir / file.path), _BYTES_COMPARED).split()
+    return bool(start) and b" ".join(start) in prompt

@@ -23,6 +23,7 @@ from prespawn.preflight.judgement import (
     present_inputs,
     rejected_before,
 )
+from prespawn.preflight.launch import inputs_in_prompt
 from prespawn.preflight.outputs import stamps_of_outputs
 from prespawn.preflight.session import Session
 from prespawn.state.ledger import CheckedTask
@@ -163,12 +164,12 @@ class Router:
         answers = session.plugins.ask("prespawn_pre_spawn", Finding, report=report, context=session)
         own += session.graded([*answers.values, *answers.faults])
 
-        is_elsewhere = bool(session.agent and session.agent.works_elsewhere(session.launch_for(candidate)))
+        in_prompt = inputs_in_prompt(task, session.command, files)
         meant = as_meant(session, candidate)
         return Choice(
             _with_findings(report, [*inherent, *own]),
             session,
-            CheckedTask(task, meant, fingerprint, self._stamps, is_elsewhere, self._inputs.watched),
+            CheckedTask(task, meant, fingerprint, self._stamps, self._inputs.watched, in_prompt),
             objections=[finding for finding in own if finding.severity == "block"],
             lossy=sum(bool(shown.converted and shown.converted.lacks) for shown in presentations),
         )

@@ -8,9 +8,10 @@ from msgspec.structs import replace
 from prespawn.conversation.blocks import Media
 from prespawn.core.allowance import TOTALS
 from prespawn.core.events import Replacement, ToolCall
+from prespawn.core.files import Reached
 from prespawn.core.findings import Finding, Severity
 from prespawn.media.editor import MediaEditor
-from prespawn.media.embedded import Substitute
+from prespawn.media.embedded import Substitute, digest_of
 from prespawn.media.strip import subject_of
 from prespawn.media.tool_results import ResultEditor
 from prespawn.preflight.session import Session
@@ -26,6 +27,8 @@ class Screener:
 
     def __init__(self, shown: set[str]) -> None:
         self._shown = shown  # it adds the modalities of what it lets through
+        self.delivered: dict[str, set[Reached]] = {}  # by a digest of media: each way in which it has been passed on
+        self._digests: dict[object, str] = {}
         self._findings: dict[object, Finding] = {}
         self._verdicts: dict[tuple[object, ...], MediaVerdict] = {}
 
@@ -95,6 +98,7 @@ class Screener:
         is_enforced = session.task.enforce != "observe"
         if verdict.copies or not (verdict.cause and is_enforced):
             self._shown.add(media.modality)
+        self._note_delivery(media, _delivery(verdict) if is_enforced else "original")
         if not verdict.cause:
             return None
         subject = subject_of(media)
@@ -102,6 +106,11 @@ class Screener:
         if key not in self._findings:
             self._note(session, key, _finding(f"{subject} {place}", verdict, is_enforced))
         return _substitute(subject, verdict) if is_enforced else None
+
+    def _note_delivery(self, media: Media, how: Reached) -> None:
+        if _identity(media) not in self._digests:
+            self._digests[_identity(media)] = digest_of(media)
+        self.delivered.setdefault(self._digests[_identity(media)], set()).add(how)
 
     def _note(self, session: Session, key: object, finding: Finding) -> None:
         for graded in session.graded([finding]):
@@ -120,6 +129,14 @@ def _identity(media: Media) -> tuple[object, ...]:
     """Python's own hash is keyed, and several times as quick as decoding the data for a SHA-256."""
     content = media.data or media.address or ""
     return media.modality, media.media_type, len(content), hash(content)
+
+
+def _delivery(verdict: MediaVerdict) -> Reached:
+    if not verdict.cause or verdict.is_same_bytes:
+        return "original"
+    if verdict.copies:
+        return "copy"
+    return "text" if verdict.text else "no"
 
 
 def _substitute(subject: str, verdict: MediaVerdict) -> Substitute:

@@ -102,7 +102,7 @@ class LiveAttempt:
             return attempt
         session = self.session
         env = environment_for(session.task, session.candidate, session.caller_env) | self.variables
-        launch = Launch(command=(), env=env, cwd=session.task.workdir)
+        launch = Launch(command=(), env=env, cwd=session.task.started_in or session.task.workdir)
         verification, failure = self._verifier.verify(partial(spawner.shell, launch=launch))
         attempt = replace(attempt, verification=verification)
         return _unless_interrupted(with_failure(attempt, failure), attempt, spawner)

@@ -30,6 +30,7 @@ def check_task(task: Task, options: Options, *, static: bool, force: bool, promi
     task, host = named(task), Host.this_process()
     plugins = Plugins(task)
     command = AgentCommand.of(task.agent, plugins, host.env) if task.agent else None
+    task = command.followed(task) if command else task
     mode = "static" if static else "check"
     with open_session(task, mode, options, host=host, plugins=plugins, command=command) as session:
         return recorded(Router(session, force=force, promised=promised).choose()).report

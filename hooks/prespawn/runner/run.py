@@ -112,7 +112,7 @@ def run_task(
     env = {**host.env, **(connections.env or {})}
     command = AgentCommand.of(_words(task, words), plugins, env, connections.agent)._replace(stdin=connections.stdin)
     task, command = with_piped_prompt(task, command, host)
-    task = named(_described(task, command), command.words)
+    task = command.followed(named(_described(task, command), command.words))
     with open_session(task, "run", options, host=host, plugins=plugins, command=command) as opened:
         session = dataclasses.replace(opened, others_outputs=others_outputs)
         done = record_if_unchanged(session, command) if skip_done else None

@@ -17,7 +17,7 @@ from prespawn.gate.activity import Effort
 from prespawn.gate.listener import listening, relay_command, write_gate_script
 from prespawn.gate.translator import Translator
 from prespawn.plugins.agent import Arming, Launch
-from prespawn.preflight.launch import AgentCommand
+from prespawn.preflight.launch import AgentCommand, attached_by
 from prespawn.process.process import Ending
 from prespawn.process.spawning import Spawner
 from prespawn.runner.attempt import LiveAttempt
@@ -87,7 +87,7 @@ class Spawn:
             env[variable] = str(folder / variable.lower())
             Path(env[variable]).write_bytes(text.encode(errors="surrogateescape"))
         launch = replace(self.launch, env=self.launch.env | self._live.variables | env)
-        attached = ToolCall(tool="prompt", reads=tuple(self.agent.attachments(launch)), attached=True)
+        attached = ToolCall(tool="prompt", reads=tuple(attached_by(self.agent, launch)), attached=True)
         self.gate.watch.summary.note(attached, in_stream=False)
         (folder / "agent").mkdir()
         arming = Arming(

@@ -41,7 +41,7 @@ class Verifier:
         return self._score(shell(self._settings.score_command), result)
 
     def _has_tests(self) -> bool:
-        return has_tests(self._task.workdir, self._settings.test_globs)
+        return has_tests(self._task.started_in or self._task.workdir, self._settings.test_globs)
 
     def _test(self, shell: Callable[[str], Ran]) -> tuple[Verification, Failure | None]:
         present = self._has_tests()

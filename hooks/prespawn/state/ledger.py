@@ -56,8 +56,8 @@ class CheckedTask(Struct, frozen=True):
     candidate: Candidate
     fingerprint: str  # of all that the provider would be sent
     stamps: dict[str, str] = {}  # by absolute path: how the files that the run may write were before it
-    works_elsewhere: bool = False  # the agent is told to work in another folder than the task's
     watched: Watched = Watched()
+    in_prompt: tuple[str, ...] = ()  # the inputs that may go out with the prompt, so that no call need read them
 
 
 class Snapshot(Struct, frozen=True):

@@ -201,4 +201,4 @@ def test_a_tilde_means_the_clients_home(project, ask, arming):
 def test_a_wrapper_may_start_the_client_in_another_folder(project, ask, model, wrapper):
     project.write("sub/.claude/settings.json", '{"model": "of the folder"}')
     assert model(f"{wrapper} claude") == "of the folder"
-    assert ask("works_elsewhere", f"{wrapper} claude")
+    assert ask("folder", f"{wrapper} claude").name == "sub"

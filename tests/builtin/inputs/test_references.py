@@ -4,6 +4,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from msgspec.structs import replace
 
 import prespawn
 from prespawn import Finding, Reference, Task
@@ -30,7 +31,8 @@ def answers(root, **keys):
         files_below=lambda folder, max_entries=None: sorted(filter(is_known, folder.rglob("*"))),
     )
     given = inputs.prespawn_find_references(context)
-    return [answer for answer in given if isinstance(answer, Finding) or not answer.only_watched]
+    kept = [answer for answer in given if isinstance(answer, Finding) or not answer.only_watched]
+    return [answer if isinstance(answer, Finding) else replace(answer, must_read=False) for answer in kept]
 
 
 def found(project, files, **keys):

@@ -89,7 +89,7 @@ class ClaudeCommand(Client):
         if self.is_session(launch):
             messages = (object_at(parse_leniently(line), "message") for line in piped.splitlines())
             piped = "\n".join(prose(message.get("content")) for message in messages)
-        return sent_with(f"{self.prompt(launch)}\n{piped}", str(launch.cwd), command.expand_home)
+        return sent_with(f"{self.prompt(launch)}\n{piped}", str(self.folder(launch)), command.expand_home)
 
     def interactive(self, launch: Launch) -> bool:
         return not self.parse(launch).arguments.has("--print")

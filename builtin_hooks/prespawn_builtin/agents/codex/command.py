@@ -87,8 +87,9 @@ class CodexCommand(Client):
         return command.arguments.subcommand() in _HEADLESS
 
     def attachments(self, launch: Launch) -> Iterable[str]:
-        lists = self.parse(launch).arguments.values("--image")
-        return [path for listed in lists for path in listed.split(",") if path]
+        command = self.parse(launch)
+        lists = command.arguments.values("--image")
+        return [str(command.cwd / path) for listed in lists for path in listed.split(",") if path]
 
     def interactive(self, launch: Launch) -> bool:
         return self.parse(launch).arguments.subcommand() not in (*_HEADLESS, *_SERVERS)

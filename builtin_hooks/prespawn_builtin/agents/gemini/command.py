@@ -78,7 +78,7 @@ class GeminiCommand(Client):
         return ReadRules([*added, *texts(object_at(settings, "context").get("includeDirectories"))], refused)
 
     def attachments(self, launch: Launch) -> Iterable[str]:
-        return sent_with(f"{self.parse(launch).piped_text}\n{self.prompt(launch)}", str(launch.cwd))
+        return sent_with(f"{self.parse(launch).piped_text}\n{self.prompt(launch)}", str(self.folder(launch)))
 
     def interactive(self, launch: Launch) -> bool:
         return not self.parse(launch).arguments.has(*_HEADLESS)

@@ -95,9 +95,8 @@ class Client(HookedAgent):
         """Whether this command, which holds no prompt, reads all of stdin as one."""
         return False
 
-    def works_elsewhere(self, launch: Launch) -> bool:
-        command = self.parse(launch)
-        return command.arguments.has("--worktree") or self.folder_of(command).resolve() != launch.cwd.resolve()
+    def folder(self, launch: Launch) -> Path:
+        return self.folder_of(self.parse(launch))
 
     def arm(self, launch: Launch, arming: Arming) -> Launch:
         command = self._armed_command = self.parse(launch)

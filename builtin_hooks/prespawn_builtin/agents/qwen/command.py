@@ -109,7 +109,7 @@ class QwenCommand(Client):
         return ReadRules([*folders, *command.arguments.values("--include-directories")], refused)
 
     def attachments(self, launch: Launch) -> Iterable[str]:
-        return mentioned_files(f"{self.parse(launch).piped_text}\n{self.prompt(launch)}", str(launch.cwd))
+        return mentioned_files(f"{self.parse(launch).piped_text}\n{self.prompt(launch)}", str(self.folder(launch)))
 
     def interactive(self, launch: Launch) -> bool:
         arguments = self.parse(launch).arguments

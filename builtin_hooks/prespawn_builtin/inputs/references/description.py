@@ -7,7 +7,10 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from prespawn import Context, Finder, Finding, Reference
+from prespawn_builtin.inputs.references.asking import asks_for_content
 from prespawn_builtin.inputs.references.elsewhere import Elsewhere
 from prespawn_builtin.inputs.references.expansion import Expansion
 from prespawn_builtin.inputs.references.intent import IntentReader, is_about_patterns, is_code
@@ -15,6 +18,7 @@ from prespawn_builtin.inputs.references.mentions import Mention, file_mentions, 
 from prespawn_builtin.inputs.references.roles import OUTPUT_ROLES, Role
 
 _SOUGHT_ROLES = (Role.READ, Role.NAMED, Role.READ_OR_MADE)  # these are looked for below the workdir
+_ASKING_ROLES = (Role.READ, Role.READ_OR_MADE)
 _DOUBTFUL_ROLES = (Role.READ_OR_MADE, Role.TOLD_AS_MADE)
 _NAMED_FOLDERS_TRIED = 8  # for a bare name; each adds to the cost of every name that is missing
 
@@ -59,10 +63,10 @@ class Description:
     def references(self) -> Iterator[Reference | Finding]:
         files = self._files_with_roles()
         for path, (named, role) in files.items():
-            if named.paths:
-                yield from self._on_disk(path, role)
-            else:
-                yield from self._not_on_disk(path, named, role)
+            found = self._on_disk(path, role) if named.paths else self._not_on_disk(path, named, role)
+            if found and role in _ASKING_ROLES and asks_for_content(self._text, named.start, named.mention.end):
+                found = [replace(reference, must_read=True) for reference in found]
+            yield from found
         yield from (Reference(Path(path), "folder") for path in self._files_of_folders() if path not in files)
         yield from self._expansion.notices
         yield from (Reference(Path(place), only_watched=True) for place in self._places_to_watch(files))

@@ -11,6 +11,10 @@ _FONTS = {"symbol": _SYMBOL, "wingdings": _WINGDINGS, "wingdings 2": _WINGDINGS_
 _PRIVATE = 0xF000  # Office stores a symbol's code either as it is, or with this added
 
 
+def is_symbolic(font: str | None) -> bool:
+    return (font or "").lower() in _FONTS
+
+
 def as_shown(text: str, font: str | None, *, private_only: bool = False) -> str:
     """`text` in real characters. With `private_only`, the font is used only for codes in the private use area."""
     table = _FONTS.get((font or "").lower())

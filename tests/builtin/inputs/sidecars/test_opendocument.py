@@ -3,7 +3,7 @@ import pytest
 from tests.builtin.inputs.samples import zipped
 
 PREFIXES = {"office": "office", "text": "text", "table": "table", "style": "style", "draw": "drawing"}
-PREFIXES |= {"presentation": "presentation", "svg": "svg-compatible"}
+PREFIXES |= {"presentation": "presentation", "svg": "svg-compatible", "fo": "xsl-fo-compatible"}
 NAMESPACES = " ".join(
     f'xmlns:{key}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"' for key, name in PREFIXES.items()
 )
@@ -13,6 +13,7 @@ STYLES = {
     "up": '<style:text-properties style:text-position="super 58%"/>',
     "out": '<style:text-properties style:text-line-through-style="solid"/>',
     "secret": '<style:text-properties text:display="none"/>',
+    "white": '<style:text-properties fo:color="#ffffff"/>',
     "unseen": '<style:table-properties table:display="false" presentation:visibility="hidden"/>',
 }
 NOTE = "<office:annotation><dc:creator>Legal</dc:creator><text:p>Why?</text:p></office:annotation>"
@@ -119,3 +120,49 @@ def test_an_embedded_sheet_is_given_as_a_table(body):
     frame = '<text:p><draw:frame><draw:object xlink:href="./Object 1"/></draw:frame></text:p>'
     text = body("a.odt", package("text", frame, **{"Object 1/content.xml": sheet}))
     assert text.splitlines()[:2] == ["[embedded document]", "| | | 500 |"]
+
+
+def one_cell(shown, settings, column="", **parts):
+    row = f"<table:table-row><table:table-cell {settings}><text:p>{shown}</text:p></table:table-cell></table:table-row>"
+    return package("spreadsheet", f"<table:table><table:table-column {column}/>{row}</table:table>", **parts)
+
+
+@pytest.mark.parametrize(
+    ("shown", "value", "expected"),
+    [
+        ("500.00", "-500", "500.00 (-500)"),
+        ("(500.00)", "-500", "(500.00)"),
+        ("-$1,500.50", "-1500.5", "-$1,500.50"),
+        ("1,200", "1200000", "1,200 (1200000)"),
+        ("1,200", "1200", "1,200"),
+        ("1.200", "1200", "1.200 (1200)"),
+        ("1,200", "1.2", "1,200 (1.2)"),
+        ("1 200,5", "1200.5", "1 200,5"),
+        ("00501", "501", "00501"),
+        ("4.11111E+15", "4111111111111111", "4.11111E+15 (4111111111111111)"),
+        ("###", "12345", "12345"),
+        ("#DIV/0!", "0", "#DIV/0!"),
+        ("", "7", "[hidden: 7]"),
+    ],
+)
+def test_a_number_that_could_be_misread_has_its_value(body, shown, value, expected):
+    sheet = one_cell(shown, f'office:value-type="float" office:value="{value}"')
+    assert body("a.ods", sheet).endswith(f"| 1 | {expected} |")
+
+
+@pytest.mark.parametrize(("shown", "expected"), [("12:00", "12:00 (36:00)"), ("36:00:00", "36:00:00")])
+def test_a_duration_has_all_its_hours(body, shown, expected):
+    sheet = one_cell(shown, 'office:value-type="time" office:time-value="PT36H00M00S"')
+    assert body("a.ods", sheet).endswith(f"| 1 | {expected} |")
+
+
+@pytest.mark.parametrize(("style", "expected"), [("out", "~~500~~"), ("white", "[hidden: 500]")])
+def test_a_cell_has_its_columns_style(body, style, expected):
+    assert body("a.ods", one_cell("500", "", f'table:default-cell-style-name="{style}"')).endswith(f"| {expected} |")
+
+
+@pytest.mark.parametrize(("program", "expected"), [("ODFPY/1.4.1", "=SUM([.A2:.A3])"), ("LibreOffice/7.4", "0")])
+def test_a_zero_is_a_result_only_from_a_program_that_computes(extract, program, expected):
+    settings = 'table:formula="of:=SUM([.A2:.A3])" office:value-type="float" office:value="0"'
+    found = extract("a.ods", one_cell("0", settings, **{"meta.xml": f"<meta><generator>{program}</generator></meta>"}))
+    assert f"| 1 | {expected} |" in found.text and bool(found.left_out) == (expected != "0")

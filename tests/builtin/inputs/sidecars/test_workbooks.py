@@ -12,7 +12,8 @@ from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
 from openpyxl.comments import Comment
 from openpyxl.drawing.image import Image
-from openpyxl.styles import Font
+from openpyxl.formatting.rule import CellIsRule
+from openpyxl.styles import Font, PatternFill
 
 from prespawn_builtin import inputs
 from tests.builtin.inputs.samples import compound, edited, sample, saved, zipped
@@ -169,7 +170,7 @@ def test_an_old_workbook_that_xlrd_refuses_still_gives_its_cells(extract, monkey
     assert "Terms" in found.text and found.left_out[0].startswith("row numbers, and any hidden cells")
 
 
-def binary_workbook():
+def binary_workbook(asks_to_compute=False):
     """By [MS-XLSB]."""
 
     def records(*entries):
@@ -187,13 +188,16 @@ def binary_workbook():
         (7, struct.pack("<3I", 0, 0, 0)),
         (5, struct.pack("<2Id", 2, 1, 0.05)),
         (13, struct.pack("<2I", 0, 7 * 4 + 2)),
+        (9, struct.pack("<2Id", 4, 0, 0)),
     ]
     return zipped(
         {
             "[Content_Types].xml": "<Types/>",
             "_rels/.rels": links(officeDocument="xl/workbook.bin"),
             "xl/_rels/workbook.bin.rels": links(worksheet="1.bin", sharedStrings="strings.bin", styles="styles.bin"),
-            "xl/workbook.bin": records((156, bytes(8) + string("worksheet") + string("Sales"))),
+            "xl/workbook.bin": records(
+                (156, bytes(8) + string("worksheet") + string("Sales")), (157, bytes(24) + bytes([asks_to_compute, 0]))
+            ),
             "xl/strings.bin": records((19, b"\0" + string("North"))),
             "xl/styles.bin": records((617, b""), (47, bytes(16)), (47, struct.pack("<2H12x", 0, 9))),
             "xl/1.bin": records((0, struct.pack("<I7xB5x", 1, 0x10)), *cells),
@@ -205,10 +209,11 @@ def test_a_binary_workbook_is_inspected_and_read(project, body):
     assert inputs.prespawn_inspect_file(project.write("a.xlsb", binary_workbook()), True).faults == ()
     assert body("a.xlsb", binary_workbook()).splitlines() == [
         "--- sheet Sales ---",
-        "| row | A | C | D |",
-        "| --- | --- | --- | --- |",
-        "| 2 (hidden) | North | 5% | 7 |",
+        "| row | A | C | D | E |",
+        "| --- | --- | --- | --- | --- |",
+        "| 2 (hidden) | North | 5% | 7 | 0 |",
     ]
+    assert body("a.xlsb", binary_workbook(asks_to_compute=True)).endswith("| 7 | =[formula] |")
 
 
 def test_templates_shows_and_files_with_macros_are_scanned_like_their_kin(project):
@@ -220,3 +225,93 @@ def test_templates_shows_and_files_with_macros_are_scanned_like_their_kin(projec
     findings = project.scan(".").json["findings"]
     expected = {(f"cut.{extension}", "office-malformed") for extensions in kin.values() for extension in extensions}
     assert {(finding["path"], finding["code"]) for finding in findings} == expected
+
+
+def test_a_zero_that_excel_computed_stays_though_the_workbook_asks_to_compute(body):
+    chain = f'<Relationship Id="c" Type="{LINKS}/calcChain" Target="calcChain.xml"/></Relationships>'.encode()
+    book = with_first_sheet((rb"<v ?/>|<v></v>", b"<v>0</v>"))
+    book = edited(book, "xl/_rels/workbook.xml.rels", lambda xml: xml.replace(b"</Relationships>", chain))
+    assert "| 4 | Total | 0 |" in body("a.xlsx", book)
+
+
+@pytest.mark.parametrize(
+    ("string", "expected"),
+    [
+        (b"<t>ok _xD83D__xDE00_ end</t>", "ok 😀 end"),
+        (b'<t xml:space="preserve">a _x005F_x000D_ b</t>', "a _x000D_ b"),
+    ],
+)
+def test_escaped_text_is_unescaped_once_and_whole(body, string, expected):
+    assert f"| {expected} |" in body("a.xlsx", with_first_sheet((b"<t>North</t>", string)))
+
+
+WHITE, BLACK_FILL = Font(color="FFFFFF"), PatternFill("solid", fgColor="FF000000")
+
+
+@pytest.mark.parametrize(
+    ("value", "style", "expected"),
+    [
+        ("17", {"number_format": '"INV-"@'}, "INV-17"),
+        ("Secret", {"number_format": ";;;"}, "[hidden: Secret]"),
+        ("Rent", {"number_format": '_(0_);(0);"-";_(@_)'}, "Rent"),
+        ("ü", {"font": Font(name="Wingdings")}, "✓"),
+        (CellRichText("ü", TextBlock(InlineFont(rFont="Arial"), " Paid")), {"font": Font(name="Wingdings")}, "✓ Paid"),
+        (500, {"font": WHITE}, "[hidden: 500]"),
+        ("Secret", {"font": Font(color="000000"), "fill": BLACK_FILL}, "[hidden: Secret]"),
+        ("Heading", {"font": WHITE, "fill": BLACK_FILL}, "Heading"),
+        (500, {"font": WHITE, "number_format": "[Blue]0"}, "500"),
+    ],
+)
+def test_a_cells_style_can_change_what_it_says(body, value, style, expected):
+    book = openpyxl.Workbook()
+    book.active["A1"] = value
+    for name, setting in style.items():
+        setattr(book.active["A1"], name, setting)
+    assert body("a.xlsx", saved(book.save)).endswith(f"| 1 | {expected} |")
+
+
+def test_white_text_may_be_seen_under_a_conditional_format(body):
+    book = openpyxl.Workbook()
+    book.active.cell(1, 1, 500).font = WHITE
+    book.active.conditional_formatting.add("A1", CellIsRule("greaterThan", ["0"], fill=BLACK_FILL))
+    assert body("a.xlsx", saved(book.save)).endswith("| 1 | 500 |")
+
+
+def with_blank_rows(row):
+    rows = b"".join(row % number for number in range(5, 30_000))
+    last = b'<row r="30000"><c r="A30000"><v>7</v></c></row></sheetData><mergeCell ref="A1:B1"/><rowBreaks/>'
+    return with_first_sheet((b"</sheetData>", rows + last))
+
+
+def test_rows_that_close_themselves_are_read_past(body):
+    assert "| 30000 | 7 |\n[merged cells: A1:B1]" in body("a.xlsx", with_blank_rows(b'<row r="%d" ht="12"/>'))
+
+
+def test_blank_rows_count_against_the_caps(extract):
+    found = extract("a.xlsx", with_blank_rows(b'<row r="%d"><c s="0"/></row>'), seconds=0)
+    assert "| North |" in found.text and found.left_out[0].startswith("the rows after 50 ")
+
+
+def old_workbook_with(formula):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Old")
+    sheet.write(0, 0, 5, xlwt.easyxf("font: colour white"))
+    sheet.write(0, 1, xlwt.Formula(formula))
+    return book.get_biff_data()
+
+
+NO_RESULT = b"\3\0\0\0\0\0\xff\xff"
+
+
+@pytest.mark.parametrize("result", [NO_RESULT, bytes(8)])
+def test_an_old_workbook_gives_a_formula_that_was_never_computed(extract, result):
+    found = extract("a.xls", compound({"Workbook": old_workbook_with("SUM(A1:A2)").replace(NO_RESULT, result)}))
+    assert "| 1 | [hidden: 5] | =SUM(A1:A2) |" in found.text
+    assert found.left_out == ("1 uncomputed formula result (sheet Old)",)
+
+
+@pytest.mark.parametrize(("formula", "expected"), [("A1-A1", "0"), ('A1&"x"', '0 (=A1&"x")')])
+def test_an_old_workbook_keeps_a_computed_zero_but_libreoffices_may_stand_for_text(extract, formula, expected):
+    stream = old_workbook_with(formula).replace(NO_RESULT, bytes(8)).replace(b"None   ", b"\4\0\0Calc")
+    found = extract("a.xls", compound({"Workbook": stream + struct.pack("<HH8x", 0x1C1, 8)}))
+    assert f"| {expected} |\n" in found.text and found.left_out == ()

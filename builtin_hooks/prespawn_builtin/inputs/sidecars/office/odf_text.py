@@ -61,10 +61,12 @@ class OdfStyles:
     def __init__(self, *roots: Element) -> None:
         self._styles = {attribute(style, "name"): style for root in roots for style in below(root, "style")}
         self._settings: dict[str | None, dict[str, str]] = {None: {}}
+        faces = [face for root in roots for face in below(root, "font-face")]
+        self._fonts = {attribute(face, "name"): (attribute(face, "font-family") or "").strip("'") for face in faces}
 
     def settings(self, element: Element) -> dict[str, str]:
         """The settings of the element's style by name, with those that it inherits."""
-        return self._of_style(attribute(element, "style-name"))
+        return self.named(attribute(element, "style-name"))
 
     def mark_text(self, root: Element) -> None:
         """Write into the text what its formatting means."""
@@ -75,21 +77,34 @@ class OdfStyles:
             for mark in _marks(settings):
                 surround(element, mark)
 
-    def _of_style(self, name: str | None) -> dict[str, str]:
+    def named(self, name: str | None) -> dict[str, str]:
         if name not in self._settings:
             self._settings[name] = {}  # in case it inherits from itself
             style = self._styles.get(name)
             if style is not None:
                 own = {key.rpartition("}")[2]: value for group in style for key, value in group.items()}
-                self._settings[name] = self._of_style(attribute(style, "parent-style-name")) | own
+                if "font-name" in own:
+                    own["font-name"] = self._fonts.get(own["font-name"]) or own["font-name"]
+                self._settings[name] = self.named(attribute(style, "parent-style-name")) | own
         return self._settings[name]
+
+
+def is_struck(settings: dict[str, str]) -> bool:
+    return settings.get("text-line-through-style", "none") != "none"
+
+
+def is_unseen(settings: dict[str, str], behind: str | None) -> bool:
+    """Whether text has the colour of its own background, or else the colour `behind` it."""
+    background = settings.get("background-color", "transparent").lower()
+    colour = "" if settings.get("use-window-font-color") == "true" else settings.get("color", "").lower()
+    return colour == (behind if background == "transparent" else background)
 
 
 def _marks(settings: dict[str, str]) -> Iterator[Mark]:
     position = settings.get("text-position", "0").partition(" ")[0]  # "super", "sub" or a percentage
     if position.strip("0%"):
         yield LOWERED if position.startswith(("sub", "-")) else RAISED
-    if settings.get("text-line-through-style", "none") != "none":
+    if is_struck(settings):
         yield STRUCK
     if settings.get("display") == "none":
         yield HIDDEN

@@ -1,5 +1,6 @@
 """A sheet as a table, with the row numbers and column letters that formulas use."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
@@ -9,15 +10,19 @@ from typing import NamedTuple
 from prespawn_builtin.inputs.sidecars import layout
 from prespawn_builtin.inputs.sidecars.budget import Budget
 from prespawn_builtin.inputs.sidecars.draft import Draft
-from prespawn_builtin.inputs.sidecars.number_formats import formatter
+from prespawn_builtin.inputs.sidecars.number_formats import formatter, text_formatter
 from prespawn_builtin.inputs.sidecars.omissions import name_in_text
+from prespawn_builtin.inputs.sidecars.symbols import as_shown, is_symbolic
 
 _READING_SHARE = 0.5  # of the caps; the rest is for laying the rows out and handing them over
 _ROWS_IN_ANY_CASE = 50  # of each sheet, so that a huge first sheet does not push out the others
 _BYTES_PER_CELL = 200
 _COPIES_OF_TEXT = 8  # as cells, lines, the whole and its encodings, some at several bytes a character
 _MOST_MERGED = 200
+_COLOUR = re.compile(r"\[[a-z]{3}", re.IGNORECASE)  # a format's own, such as [Red], overrides the font's
+_OWN_FONT = "\x02"  # a draft drops it, as it does every control character
 LAST_COLUMN = 16_384
+UNCOMPUTED = "uncomputed formula result"
 
 
 class Row(NamedTuple):
@@ -39,12 +44,45 @@ class Sheet:
 
 
 class CellStyle(NamedTuple):
-    show: Callable[[str], str] = formatter("General")
+    code: str = "General"  # its number format
+    from_1904: bool = False
+    font: str | None = None
     is_struck: bool = False
+    is_unseen: bool = False  # its font has the colour of its fill
+
+    def number_reader(self) -> Callable[[str], str]:
+        """A function from a number, written as XML saves it, to the cell's text. It is called for every cell."""
+        show = formatter(self.code, self.from_1904)
+        if "|" in self.code or "\n" in self.code or self.is_struck or self.is_unseen:
+            return lambda saved: self.marked(layout.table_cell(show(saved)))
+        return show
+
+    def text_reader(self, read: Callable[[str], str]) -> Callable[[str], str]:
+        """`read`, which gives text that is fit for a table, with whatever this style does to text."""
+        if text_formatter(self.code) or is_symbolic(self.font) or self.is_struck or self.is_unseen:
+            return lambda saved: self.text(read(saved))
+        return read
+
+    def text(self, text: str) -> str:
+        plain, seam, rest = text.partition(_OWN_FONT)
+        text = "<br>".join(as_shown(line, self.font) for line in plain.split("<br>")) + rest
+        show = text_formatter(self.code)
+        if show and text:
+            text = show(text)
+        return self._replace(is_unseen=False).marked(text) if seam and self.is_unseen else self.marked(text)
+
+    def marked(self, text: str) -> str:
+        if text and self.is_struck:
+            text = f"~~{text}~~"
+        if text and self.is_unseen and not _COLOUR.search(self.code):
+            text = f"[hidden: {text}]"
+        return text
 
 
-def struck(text: str) -> str:
-    return f"~~{text}~~" if text else ""
+def in_own_font(run: str) -> str:
+    """Note that from this run on, a cell's text does not have the cell's font."""
+    words = run.lstrip()
+    return run.replace(words, _OWN_FONT + words, 1) if words else run
 
 
 @cache
@@ -73,10 +111,8 @@ def add_sheet(draft: Draft, sheet: Sheet, budget: Budget) -> None:
 
 def _within_budget(draft: Draft, sheet: Sheet, budget: Budget) -> Iterator[Row]:
     """The rows that are not empty, as far as the task's caps allow."""
-    count = last = 0
-    for row in sheet.rows:
-        if not row.cells:
-            continue
+    last = 0
+    for count, row in enumerate(sheet.rows):  # empty ones take time too
         is_time_to_look = count > 0 and count % _ROWS_IN_ANY_CASE == 0
         cap = budget.exceeded(_READING_SHARE) if is_time_to_look else None
         if cap:
@@ -84,9 +120,10 @@ def _within_budget(draft: Draft, sheet: Sheet, budget: Budget) -> Iterator[Row]:
             draft.left_out.remark(rest)
             sheet.remarks.insert(0, f"[left out: {rest}]")
             return
-        budget.hold(_BYTES_PER_CELL * len(row.cells) + _COPIES_OF_TEXT * sum(map(len, row.cells.values())))
-        count, last = count + 1, row.number
-        yield row
+        last = row.number
+        if row.cells:
+            budget.hold(_BYTES_PER_CELL * len(row.cells) + _COPIES_OF_TEXT * sum(map(len, row.cells.values())))
+            yield row
 
 
 def _table(rows: list[Row], hidden_columns: set[int]) -> str:

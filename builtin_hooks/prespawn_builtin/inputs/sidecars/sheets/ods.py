@@ -2,16 +2,31 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
-from prespawn_builtin.inputs.sidecars import layout
+from prespawn_builtin.inputs.sidecars import dates, layout
 from prespawn_builtin.inputs.sidecars.budget import Budget
 from prespawn_builtin.inputs.sidecars.draft import Draft
-from prespawn_builtin.inputs.sidecars.number_formats import general
+from prespawn_builtin.inputs.sidecars.number_formats import NEGATIVE, general, in_full
 from prespawn_builtin.inputs.sidecars.office import odf_text, opendocument
 from prespawn_builtin.inputs.sidecars.office.package import Element, Package, attribute, below, name_of
-from prespawn_builtin.inputs.sidecars.sheets.grid import LAST_COLUMN, Row, Sheet, add_sheet, cell_name, struck
+from prespawn_builtin.inputs.sidecars.sheets.grid import (
+    LAST_COLUMN,
+    UNCOMPUTED,
+    CellStyle,
+    Row,
+    Sheet,
+    add_sheet,
+    cell_name,
+    in_own_font,
+)
 
 _LAST_ROW = 1_048_576
+# Any other program cannot compute formulas, so the 0 that it saves for one is a placeholder.
+_CALCULATORS = re.compile(r"Office|Gnumeric|Calligra|Symphony|KSpread", re.IGNORECASE)
+_NUMBER = re.compile(r"(?:(?<!\w)[.,])?\d(?:[-\d.,\s'\u2019]*\d)?")
+_ENGLISH_NUMBER = re.compile(r"([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d+)?")
+_DURATION = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?:\.\d+)?)S)?")
 
 
 def read_ods(package: Package, budget: Budget) -> Draft:
@@ -32,6 +47,9 @@ class _Spreadsheet:
         self._draft = Draft("sheet")
         self._elements = package.stream("content.xml", "table-row", "table", "automatic-styles")
         self._styles = odf_text.OdfStyles()
+        self._style_of = cache(self._style)
+        self._column_styles: dict[int, str | None] = {}  # of the sheet that is being read
+        self._was_computed = bool(_CALCULATORS.search(package.tree("meta.xml").findtext(".//{*}generator") or ""))
 
     def read(self, budget: Budget) -> Draft:
         common = self._package.tree("styles.xml")
@@ -57,13 +75,14 @@ class _Spreadsheet:
     def _sheet(self, table: Element) -> Sheet:
         """A sheet with what is declared before its rows: its name, hidden columns and shapes."""
         sheet = Sheet(attribute(table, "name") or "", self._styles.settings(table).get("display") == "false")
-        column = 1
+        column, self._column_styles = 1, {}
         for columns in below(table, "table-column"):
             if next(columns.iterancestors("{*}table")) is not table:
                 continue
             end = min(column + _count(columns, "columns-repeated"), LAST_COLUMN + 1)
             if _is_hidden(columns):
                 sheet.hidden_columns.update(range(column, end))
+            self._column_styles |= dict.fromkeys(range(column, end), attribute(columns, "default-cell-style-name"))
             column = end
         for shapes in table.findall("{*}shapes"):
             for shape in shapes:
@@ -84,6 +103,8 @@ class _Spreadsheet:
             end = number + _count(row, "rows-repeated")
             if cells:
                 yield from (Row(each, cells, _is_hidden(row)) for each in range(number, min(end, _LAST_ROW + 1)))
+            else:
+                yield Row(end - 1, {})
             number = end
 
     def _cells(self, row: Element, number: int, sheet: Sheet) -> dict[int, str]:
@@ -92,8 +113,9 @@ class _Spreadsheet:
         for cell in row:
             end = min(column + _count(cell, "columns-repeated"), LAST_COLUMN + 1)
             text = self._text(cell, cell_name(number, column), sheet)
-            if text:
-                cells.update(dict.fromkeys(range(column, end), text))
+            for each in range(column, end) if text else ():
+                own_style = attribute(cell, "style-name") or attribute(row, "default-cell-style-name")
+                cells[each] = self._style_of(own_style or self._column_styles.get(each)).text(text)
             last = (number + _count(cell, "rows-spanned") - 1, column + _count(cell, "columns-spanned") - 1)
             if last != (number, column):
                 sheet.merged.append(f"{cell_name(number, column)}:{cell_name(*last)}")
@@ -102,6 +124,8 @@ class _Spreadsheet:
 
     def _text(self, cell: Element, name: str, sheet: Sheet) -> str:
         self._styles.mark_text(cell)
+        for span in cell.iterfind("{*}p/{*}span") if len(cell) else ():
+            span.text = in_own_font(span.text or "")
         lines = []
         for child in cell:
             if name_of(child) in ("p", "h", "list"):
@@ -111,13 +135,21 @@ class _Spreadsheet:
             else:
                 sheet.remarks += [f"{mark} at {name}" for mark in self._drawn(child, sheet)]
         sheet.remarks += [layout.labelled(f"link {name}", address) for address in odf_text.addresses(cell)]
-        text = _with_full_value("\n".join(lines), cell)
         formula = attribute(cell, "formula")
-        if formula and not lines and not text:
-            self._draft.left_out.thing("uncomputed formula result", sheet.name)
-            text = formula[formula.find("=") :]
-        is_struck = self._styles.settings(cell).get("text-line-through-style", "none") != "none"
-        return struck(layout.table_cell(text)) if is_struck else layout.table_cell(text)
+        if formula and self._was_never_computed(cell, lines):
+            self._draft.left_out.thing(UNCOMPUTED, sheet.name)
+            return layout.table_cell(formula[formula.find("=") :])
+        return layout.table_cell(_with_full_value(lines, cell))
+
+    def _was_never_computed(self, cell: Element, lines: list[str]) -> bool:
+        if not lines and not _with_full_value(lines, cell):
+            return True
+        return not self._was_computed and float(attribute(cell, "value") or 1) == 0
+
+    def _style(self, name: str | None) -> CellStyle:
+        settings = self._styles.named(name)
+        is_unseen = odf_text.is_unseen(settings, "#ffffff") and "condition" not in settings
+        return CellStyle(font=settings.get("font-name"), is_struck=odf_text.is_struck(settings), is_unseen=is_unseen)
 
     def _drawn(self, shape: Element, sheet: Sheet) -> Iterator[str]:
         for frame in below(shape, "frame"):
@@ -128,20 +160,44 @@ class _Spreadsheet:
             yield layout.labelled("text box", odf_text.plain_text(shape))
 
 
-def _with_full_value(shown: str, cell: Element) -> str:
-    """A date is followed by its year-first form, and a number that is rounded by all its digits."""
-    kind = attribute(cell, "value-type")
+def _with_full_value(lines: list[str], cell: Element) -> str:
+    """The text as it is shown, followed by the value wherever it could be read as another."""
+    shown, kind = "\n".join(lines), attribute(cell, "value-type")
     if kind == "date":
-        date = (attribute(cell, "date-value") or shown).removesuffix("T00:00:00").replace("T", " ")
-        return date if date.startswith(shown) else f"{shown} ({date})"
-    value = attribute(cell, "value")
-    if kind not in ("float", "percentage", "currency") or value is None:
+        full = (attribute(cell, "date-value") or shown).removesuffix("T00:00:00").replace("T", " ")
+        if full.startswith(shown):
+            return full
+    elif kind == "time":
+        full = _duration(attribute(cell, "time-value") or "") or shown
+        if shown.lstrip("0") in (full.lstrip("0"), f"{full}:00".lstrip("0")):
+            return shown
+    elif kind in ("float", "percentage", "currency") and (value := attribute(cell, "value")):
+        number = general(float(value) * 100) if kind == "percentage" else in_full(value)
+        full = f"{number}%" if kind == "percentage" else number
+        if _reads_as(shown, float(number)) or re.match("#[A-Z]|Err:", shown):
+            return shown
+    else:
         return shown or attribute(cell, "string-value") or attribute(cell, "boolean-value") or ""
-    full = f"{general(float(value) * 100)}%" if kind == "percentage" else general(float(value))
-    if not shown:
-        return full
-    return shown if _digits(shown) == _digits(full) or shown.startswith("#") else f"{shown} ({full})"
+    if lines and not shown:
+        return f"[hidden: {full}]"
+    return f"{shown} ({full})" if shown.strip("#") else full
 
 
-def _digits(text: str) -> str:
-    return re.sub(r"\D", "", text).strip("0")
+def _duration(saved: str) -> str:
+    """36:00 for PT36H00M00S."""
+    found = _DURATION.fullmatch(saved)
+    if found is None:
+        return ""
+    days, hours, minutes, seconds = (float(part or 0) for part in found.groups()[1:])
+    return found[1] + dates.shown(days + (hours + (minutes + seconds / 60) / 60) / 24, "[h]", from_1904=False)
+
+
+def _reads_as(shown: str, value: float) -> bool:
+    """A number is read in the English way if it can be, and else with a decimal comma."""
+    numbers = _NUMBER.findall(shown)
+    if len(numbers) != 1 or (value < 0) != bool(NEGATIVE.search(shown)):
+        return False
+    digits = re.sub(r"[^\d.,]", "", numbers[0])
+    if not _ENGLISH_NUMBER.fullmatch(digits):
+        digits = digits.translate(str.maketrans(".,", ",."))
+    return digits.count(".") < 2 and float(digits.replace(",", "")) == abs(value)

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,13 @@ from prespawn_builtin.inputs.sidecars import layout
 from prespawn_builtin.inputs.sidecars.budget import Budget
 from prespawn_builtin.inputs.sidecars.draft import Draft
 from prespawn_builtin.inputs.sidecars.marks import LOWERED, RAISED, STRUCK, spelled_out
-from prespawn_builtin.inputs.sidecars.number_formats import BUILT_IN, formatter
-from prespawn_builtin.inputs.sidecars.sheets.grid import Row, Sheet, add_sheet, cell_name, struck
-from prespawn_builtin.inputs.sidecars.sheets.xls_drawings import drawn_by_sheet
+from prespawn_builtin.inputs.sidecars.number_formats import BUILT_IN
+from prespawn_builtin.inputs.sidecars.sheets.grid import UNCOMPUTED, CellStyle, Row, Sheet, add_sheet, cell_name
+from prespawn_builtin.inputs.sidecars.sheets.xls_records import SkippedRecords
 from prespawn_builtin.inputs.sidecars.symbols import as_shown
 
 _POSITIONS = {1: RAISED, 2: LOWERED}
+_WHITE = (255, 255, 255)
 
 
 def read_xls(path: Path, budget: Budget) -> Draft:
@@ -47,7 +49,7 @@ def _by_converter(data: bytes) -> Draft:
 
 def _by_xlrd(data: bytes, budget: Budget) -> Draft:
     draft = Draft("sheet")
-    drawn = drawn_by_sheet(data)
+    skipped = SkippedRecords(data)
     book = xlrd.open_workbook(
         file_contents=data,
         logfile=io.StringIO(),
@@ -56,44 +58,59 @@ def _by_xlrd(data: bytes, budget: Budget) -> Draft:
         ignore_workbook_corruption=True,
     )
     for source in book.sheets():
-        sheet = Sheet(source.name, bool(source.visibility), _rows(source))
+        uncomputed = skipped.uncomputed(source)
+        draft.left_out.thing(UNCOMPUTED, source.name, len(uncomputed))
+        sheet = Sheet(source.name, bool(source.visibility), _rows(source, skipped, uncomputed))
         sheet.hidden_columns = {index + 1 for index, column in source.colinfo_map.items() if column.hidden}
         for top, bottom, left, right in source.merged_cells:
             sheet.merged.append(f"{cell_name(top + 1, left + 1)}:{cell_name(bottom, right)}")
         sheet.remarks += _remarks(source)
-        sheet.remarks += [thing.text for thing in drawn.get(sheet.name, ())]
+        sheet.remarks += [thing.text for thing in skipped.drawn[sheet.name]]
         add_sheet(draft, sheet, budget)
-    for name, things in drawn.items():  # a chart may have a sheet to itself
+    for name, things in skipped.drawn.items():  # a chart may have a sheet to itself
         for thing in things:
             if thing.left_out:
                 draft.left_out.thing(thing.left_out, name)
     return draft
 
 
-def _rows(source: Any) -> Iterator[Row]:
-    for index in range(source.nrows):
-        texts = (layout.table_cell(_text(source, index, column)) for column in range(source.row_len(index)))
-        is_hidden = index in source.rowinfo_map and bool(source.rowinfo_map[index].hidden)
-        yield Row(index + 1, {column: text for column, text in enumerate(texts, 1) if text}, is_hidden)
+def _rows(source: Any, skipped: SkippedRecords, uncomputed: dict[tuple[int, int], str]) -> Iterator[Row]:
+    style_of = cache(partial(_style, source.book, source.name in skipped.recoloured))
+    doubtful = skipped.doubtful(source)
+    for row in range(source.nrows):
+        cells = {}
+        for column, cell in enumerate(source.row(row)):
+            text = _text(source, cell, (row, column), style_of(cell.xf_index)) if cell.value != "" else ""
+            if (row, column) in uncomputed:
+                text = layout.table_cell(uncomputed[row, column])
+            elif text and (row, column) in doubtful:
+                text += f" ({layout.table_cell(doubtful[row, column])})"
+            if text:
+                cells[column + 1] = text
+        yield Row(row + 1, cells, row in source.rowinfo_map and bool(source.rowinfo_map[row].hidden))
 
 
-def _text(source: Any, row: int, column: int) -> str:
-    cell, book = source.cell(row, column), source.book
-    if cell.value == "":
-        return ""
-    style = book.xf_list[cell.xf_index]
-    if cell.ctype == xlrd.XL_CELL_TEXT:
-        runs = source.rich_text_runlist_map.get((row, column), [])
-        return _rich_text(cell.value, [(0, style.font_index), *runs], book.font_list)
+def _style(book: Any, is_recoloured: bool, index: int) -> CellStyle:
+    style = book.xf_list[index]
+    declared, font = book.format_map.get(style.format_key), book.font_list[style.font_index]
+    code = (declared and declared.format_str) or BUILT_IN.get(style.format_key, "")
+    colour = book.colour_map.get(font.colour_index)
+    fills = {0: _WHITE, 1: book.colour_map.get(style.background.pattern_colour_index)}  # no pattern, and a solid one
+    is_unseen = colour is not None and colour == fills.get(style.background.fill_pattern) and not is_recoloured
+    return CellStyle(code, bool(book.datemode), font.name, bool(font.struck_out), is_unseen)
+
+
+def _text(source: Any, cell: Any, place: tuple[int, int], style: CellStyle) -> str:
     if cell.ctype == xlrd.XL_CELL_BOOLEAN:
-        text = "TRUE" if cell.value else "FALSE"
-    elif cell.ctype == xlrd.XL_CELL_ERROR:
-        text = xlrd.error_text_from_code.get(cell.value, "#ERROR!")
-    else:
-        declared = book.format_map.get(style.format_key)
-        code = (declared and declared.format_str) or BUILT_IN.get(style.format_key, "")
-        text = formatter(code, bool(book.datemode))(repr(cell.value))
-    return struck(text) if book.font_list[style.font_index].struck_out else text
+        return style.marked("TRUE" if cell.value else "FALSE")
+    if cell.ctype == xlrd.XL_CELL_ERROR:
+        return style.marked(xlrd.error_text_from_code.get(cell.value, "#ERROR!"))
+    if cell.ctype != xlrd.XL_CELL_TEXT:
+        return style.number_reader()(repr(cell.value))
+    own_font = source.book.xf_list[cell.xf_index].font_index
+    runs = [(0, own_font), *source.rich_text_runlist_map.get(place, ())]
+    text = layout.table_cell(_rich_text(cell.value, runs, source.book.font_list))
+    return CellStyle(style.code, is_unseen=style.is_unseen and len(runs) == 1).text(text)  # the runs have the font
 
 
 def _rich_text(text: str, runs: list[tuple[int, int]], fonts: list[Any]) -> str:

@@ -10,18 +10,20 @@ from prespawn_builtin.inputs.archive import Link
 from prespawn_builtin.inputs.sidecars import layout
 from prespawn_builtin.inputs.sidecars.budget import Budget
 from prespawn_builtin.inputs.sidecars.draft import Draft
-from prespawn_builtin.inputs.sidecars.number_formats import BUILT_IN, formatter
+from prespawn_builtin.inputs.sidecars.number_formats import BUILT_IN
 from prespawn_builtin.inputs.sidecars.office.package import Package
 from prespawn_builtin.inputs.sidecars.sheets import xlsx_notes
 from prespawn_builtin.inputs.sidecars.sheets.grid import (
     LAST_COLUMN,
+    UNCOMPUTED,
     CellStyle,
     Row,
     Sheet,
     add_sheet,
     cell_name,
-    struck,
+    in_own_font,
 )
+from prespawn_builtin.inputs.sidecars.sheets.xlsx import was_computed
 
 
 class _BinaryRecord(IntEnum):
@@ -46,6 +48,7 @@ class _BinaryRecord(IntEnum):
     RICH_STRING = 62
     PROPERTIES = 153
     SHEET = 156
+    CALCULATION = 157
     MERGED = 176
     LINK = 494
     CELL_STYLES_BEGIN = 617
@@ -57,7 +60,8 @@ def read_xlsb(package: Package, budget: Budget) -> Draft:
     draft = Draft("sheet")
     records = list(_records(package, package.main))
     from_1904 = any(kind == _BinaryRecord.PROPERTIES and data[0] & 1 for kind, data in records)
-    cells = _Cells(package, from_1904)
+    asks_to_compute = any(kind == _BinaryRecord.CALCULATION and _integer(data, 24, 1) & 1 for kind, data in records)
+    cells = _Cells(package, from_1904, zeros_are_placeholders=asks_to_compute and not was_computed(package))
     links = package.links(package.main)
     for kind, data in records:
         if kind != _BinaryRecord.SHEET:
@@ -70,7 +74,9 @@ def read_xlsb(package: Package, budget: Budget) -> Draft:
             sheet.remarks += _comments(package, part)
             sheet.remarks += xlsx_notes.drawn(package, part, sheet.name, draft.left_out)
         add_sheet(draft, sheet, budget)
-    draft.left_out.remark("any page headers, and superscripts or other formatting within a cell")
+        draft.left_out.thing(UNCOMPUTED, sheet.name, cells.uncomputed)
+        cells.uncomputed = 0
+    draft.left_out.remark("any page headers, formatting within a cell such as superscripts, and that text is white")
     return draft
 
 
@@ -102,6 +108,11 @@ def _integer(data: bytes, at: int, size: int = 4) -> int:
 def _string(data: bytes, at: int) -> str:
     length = _integer(data, at)
     return "" if length == 0xFFFFFFFF else data[at + 4 : at + 4 + 2 * length].decode("utf-16-le", "replace")
+
+
+def _rich_string(data: bytes, at: int) -> str:
+    text = _string(data, at + 1)
+    return in_own_font(text) if data[at] & 1 else text
 
 
 def _corner(data: bytes, at: int = 0) -> str:
@@ -143,38 +154,43 @@ def _comments(package: Package, sheet: str) -> Iterator[str]:
 class _Cells:
     """The workbook's strings and styles, to which its cells refer."""
 
-    def __init__(self, package: Package, from_1904: bool) -> None:
+    def __init__(self, package: Package, from_1904: bool, *, zeros_are_placeholders: bool) -> None:
+        self.uncomputed = 0  # formulas with no result
+        self._zeros_are_placeholders = zeros_are_placeholders
         items = _records(package, *package.linked(package.main, "sharedStrings"))
-        self._strings = [_string(data, 1) for kind, data in items if kind == _BinaryRecord.STRING_ITEM]
+        self._strings = [_rich_string(data, 0) for kind, data in items if kind == _BinaryRecord.STRING_ITEM]
         self._styles: dict[int, CellStyle] = {}
-        codes, struck_fonts = dict(BUILT_IN), []
+        codes = dict(BUILT_IN)
+        fonts: dict[int, tuple[str, bool]] = {}  # each one's name, and whether it is struck out
         for kind, data in _records(package, *package.linked(package.main, "styles")):
             if kind == _BinaryRecord.FORMAT:
                 codes[_integer(data, 0, 2)] = _string(data, 2)
             elif kind == _BinaryRecord.FONT:
-                struck_fonts.append(bool(data[2] & 8))
+                fonts[len(fonts)] = (_string(data, 21), bool(data[2] & 8))
             elif kind == _BinaryRecord.CELL_STYLES_BEGIN:
                 self._styles.clear()  # those so far were named styles, to which no cell refers
             elif kind == _BinaryRecord.STYLE:
-                show, font = formatter(codes.get(_integer(data, 2, 2), ""), from_1904), _integer(data, 4, 2)
-                self._styles[len(self._styles)] = CellStyle(show, any(struck_fonts[font : font + 1]))
+                code, font = codes.get(_integer(data, 2, 2), ""), fonts.get(_integer(data, 4, 2), ("", False))
+                self._styles[len(self._styles)] = CellStyle(code, from_1904, *font)
 
     def text(self, kind: int, data: bytes) -> str:
         style = self._styles.get(_integer(data, 4, 3), CellStyle())
         match kind:
             case _BinaryRecord.BLANK:
-                text = ""
+                return ""
+            case _BinaryRecord.FORMULA_NUMBER if self._zeros_are_placeholders and not any(data[8:16]):
+                self.uncomputed += 1
+                return "=[formula]"
             case _BinaryRecord.PACKED_NUMBER:
-                text = style.show(repr(xlrd.sheet.unpack_RK(data[8:12])))
+                return style.number_reader()(repr(xlrd.sheet.unpack_RK(data[8:12])))
             case _BinaryRecord.NUMBER | _BinaryRecord.FORMULA_NUMBER:
-                text = style.show(repr(struct.unpack_from("<d", data, 8)[0]))
+                return style.number_reader()(repr(struct.unpack_from("<d", data, 8)[0]))
             case _BinaryRecord.BOOLEAN | _BinaryRecord.FORMULA_BOOLEAN:
-                text = "TRUE" if data[8] else "FALSE"
+                return style.marked("TRUE" if data[8] else "FALSE")
             case _BinaryRecord.ERROR | _BinaryRecord.FORMULA_ERROR:
-                text = xlrd.error_text_from_code.get(data[8], "#ERROR!")
+                return style.marked(xlrd.error_text_from_code.get(data[8], "#ERROR!"))
             case _BinaryRecord.SHARED_STRING:
-                text = self._strings[_integer(data, 8)]
-            case _:
-                text = _string(data, 9 if kind == _BinaryRecord.RICH_STRING else 8)
-        text = layout.table_cell(text)
-        return struck(text) if style.is_struck else text
+                return style.text(layout.table_cell(self._strings[_integer(data, 8)]))
+            case _BinaryRecord.RICH_STRING:
+                return style.text(layout.table_cell(_rich_string(data, 8)))
+        return style.text(layout.table_cell(_string(data, 8)))

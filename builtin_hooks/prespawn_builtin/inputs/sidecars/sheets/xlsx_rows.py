@@ -14,12 +14,12 @@ from functools import cache
 from prespawn_builtin.inputs.sidecars.layout import table_cell
 from prespawn_builtin.inputs.sidecars.marks import LOWERED, RAISED, STRUCK, spelled_out
 from prespawn_builtin.inputs.sidecars.office.package import Element, attribute, below, first, is_true, name_of, parse
-from prespawn_builtin.inputs.sidecars.sheets.grid import CellStyle, Row, cell_name, column_number, struck
+from prespawn_builtin.inputs.sidecars.sheets.grid import CellStyle, Row, cell_name, column_number, in_own_font
 from prespawn_builtin.inputs.sidecars.symbols import as_shown
 
 _DATA_START = re.compile(r"<(\w+:|)sheetData\b[^>]*?(/?)>")
 _ATTRIBUTE = re.compile(r"""([\w:]+)\s*=\s*["']([^"']*)""")
-_ESCAPE = re.compile("_x([0-9A-Fa-f]{4})_")  # how a workbook writes a control character
+_ESCAPE = re.compile("_x([0-9A-Fa-f]{4})_")  # how a workbook writes a UTF-16 unit, such as a control character
 _ROW_NUMBER = re.compile(r"""\sr=["'](\d+)""")
 _PLAIN_CELL = re.compile(r'<c r="([A-Z]{1,3})[0-9]+"([^>]*)><(?:v|is><t)>([^<]+)')
 _CELL = re.compile(
@@ -41,7 +41,8 @@ def rich_text(item: Element) -> str:
         if name_of(child) == "t":
             pieces.append(child.text or "")
         elif name_of(child) == "r":
-            pieces.append(_run_text(child))
+            text = _run_text(child)
+            pieces.append(text if first(child, "rPr") is None else in_own_font(text))
     return _unescaped(spelled_out("".join(pieces)))
 
 
@@ -60,7 +61,10 @@ def _run_text(run: Element) -> str:
 
 
 def _unescaped(text: str) -> str:
-    return _ESCAPE.sub(lambda found: chr(int(found[1], 16)), text) if "_x" in text else text
+    if "_x" not in text:
+        return text
+    units = _ESCAPE.sub(lambda found: chr(int(found[1], 16)), text)
+    return units.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # two may make one character
 
 
 def _string(text: str) -> str:
@@ -92,6 +96,9 @@ class RowReader:
                 stated = _ROW_NUMBER.search(start)
                 number = int(stated[1]) if stated else number + 1
                 is_hidden = "hidden" in start and is_true(_attributes(start).get("hidden"))
+                if "</c" not in cells:  # it has only formatting
+                    yield Row(number, {})
+                    continue
                 yield Row(number, self._plain_cells(cells) or self._cells(number, cells), is_hidden)
 
     def _stretches(self, texts: Iterator[str]) -> Iterator[str]:
@@ -108,11 +115,13 @@ class RowReader:
         prefix = start[1]
         self.outside.append(held[: start.end()])
         held = held[start.end() :]
-        for text in texts:
-            rows, found, held = (held + text).rpartition(f"</{prefix}row>")
-            yield _without_prefix(rows + found, prefix)
-        rows, found, rest = held.partition(f"</{prefix}sheetData>")
-        self.outside.append(found + rest)
+        end = f"</{prefix}sheetData>"
+        while end not in held and (text := next(texts, "")):
+            rows, found, last_row = held.rpartition(f"<{prefix}row")
+            held = found + last_row + text
+            yield _without_prefix(rows, prefix)
+        rows, found, rest = held.partition(end)
+        self.outside += [found, rest, *texts]
         yield _without_prefix(rows, prefix)
 
     def _plain_cells(self, xml: str) -> dict[int, str] | None:
@@ -163,14 +172,14 @@ class RowReader:
         settings = _attributes(attributes)
         style = self._styles.get(int(settings.get("s") or 0), CellStyle())
         readers: dict[str, Callable[[str], str]] = {
-            "n": style.show,
-            "s": lambda value: self._shared_string(int(value)),
-            "b": lambda value: "TRUE" if is_true(value) else "FALSE",
+            "n": style.number_reader(),
+            "s": style.text_reader(lambda value: self._shared_string(int(value))),
+            "b": lambda value: style.marked("TRUE" if is_true(value) else "FALSE"),
+            "e": lambda value: style.marked(_string(value)),
         }
-        read = readers.get(settings.get("t", "n"), _string)
         if "vm" in settings and settings.get("t") == "e":  # a picture in a cell is saved as the error #VALUE!
             return self._picture
-        return (lambda value: struck(read(value))) if style.is_struck else read
+        return readers.get(settings.get("t", "n")) or style.text_reader(_string)
 
     def _picture(self, _: str) -> str:
         self.pictures += 1
@@ -186,5 +195,7 @@ def _parts(inside: str) -> tuple[str, str]:
     cell = parse(f"<c>{inside}</c>")
     formulas = [f'<f si="{each.get("si", "")}">{html.escape(each.text or "")}</f>' for each in below(cell, "f")]
     inline = first(cell, "is")
-    value = (cell.findtext("{*}v") or "") if inline is None else rich_text(inline)
+    value = cell.findtext("{*}v") or ""
+    if inline is not None:
+        value = rich_text(inline).replace("_x", "_x005F_x")  # it will be unescaped again
     return "".join(formulas[:1]), html.escape(value.strip())

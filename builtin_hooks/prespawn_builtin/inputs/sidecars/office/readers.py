@@ -13,7 +13,7 @@ from prespawn_builtin.inputs.sidecars.omissions import name_in_text
 
 def read_office(path: Path, actual: Format, budget: Budget) -> Draft:
     if actual.name == "xls":
-        from prespawn_builtin.inputs.sidecars.sheets.xls import read_xls
+        from prespawn_builtin.inputs.sidecars.office.sheets.xls import read_xls
 
         return read_xls(path, budget)
     if actual.name in ("doc", "ppt"):
@@ -30,12 +30,12 @@ def read_office(path: Path, actual: Format, budget: Budget) -> Draft:
 
 def _read_package(package: Package, actual: Format, budget: Budget) -> Draft:
     if actual.name == "xlsx" and not package.main.endswith(".bin"):
-        from prespawn_builtin.inputs.sidecars.sheets.xlsx import read_xlsx
+        from prespawn_builtin.inputs.sidecars.office.sheets.xlsx import read_xlsx
 
         return read_xlsx(package, budget)
 
     from prespawn_builtin.inputs.sidecars.office import opendocument, slides, word
-    from prespawn_builtin.inputs.sidecars.sheets import ods, xlsb
+    from prespawn_builtin.inputs.sidecars.office.sheets import ods, xlsb
 
     match actual.name:
         case "docx":

@@ -10,7 +10,7 @@ from prespawn_builtin.inputs.sidecars.draft import Draft
 from prespawn_builtin.inputs.sidecars.number_formats import NEGATIVE, general, in_full
 from prespawn_builtin.inputs.sidecars.office import odf_text, opendocument
 from prespawn_builtin.inputs.sidecars.office.package import Element, Package, attribute, below, name_of
-from prespawn_builtin.inputs.sidecars.sheets.grid import (
+from prespawn_builtin.inputs.sidecars.office.sheets.grid import (
     LAST_COLUMN,
     UNCOMPUTED,
     CellStyle,

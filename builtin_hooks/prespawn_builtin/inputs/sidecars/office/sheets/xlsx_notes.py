@@ -7,9 +7,9 @@ from prespawn_builtin.inputs.archive import Link
 from prespawn_builtin.inputs.sidecars import layout
 from prespawn_builtin.inputs.sidecars.office import drawings
 from prespawn_builtin.inputs.sidecars.office.package import Element, Package, below, first, link_id, name_of
+from prespawn_builtin.inputs.sidecars.office.sheets.grid import cell_name
+from prespawn_builtin.inputs.sidecars.office.sheets.xlsx_rows import rich_text
 from prespawn_builtin.inputs.sidecars.omissions import Omissions
-from prespawn_builtin.inputs.sidecars.sheets.grid import cell_name
-from prespawn_builtin.inputs.sidecars.sheets.xlsx_rows import rich_text
 
 _MARGIN_CODE = re.compile(r'&(?:"[^"]*"|\d+|K\w{6}|[A-Z])')  # fonts, colours, positions and page numbers
 _MARGINS = ("oddHeader", "evenHeader", "firstHeader", "oddFooter", "evenFooter", "firstFooter")

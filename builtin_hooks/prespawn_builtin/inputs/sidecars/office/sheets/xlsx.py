@@ -17,10 +17,17 @@ from prespawn_builtin.inputs.sidecars.office.package import (
     link_id,
     parse,
 )
+from prespawn_builtin.inputs.sidecars.office.sheets import xlsx_notes
+from prespawn_builtin.inputs.sidecars.office.sheets.grid import (
+    LAST_COLUMN,
+    UNCOMPUTED,
+    CellStyle,
+    Row,
+    Sheet,
+    add_sheet,
+)
+from prespawn_builtin.inputs.sidecars.office.sheets.xlsx_rows import RowReader, is_struck, rich_text
 from prespawn_builtin.inputs.sidecars.omissions import name_in_text
-from prespawn_builtin.inputs.sidecars.sheets import xlsx_notes
-from prespawn_builtin.inputs.sidecars.sheets.grid import LAST_COLUMN, UNCOMPUTED, CellStyle, Row, Sheet, add_sheet
-from prespawn_builtin.inputs.sidecars.sheets.xlsx_rows import RowReader, is_struck, rich_text
 
 # The ways in which a workbook may name white and black.
 _COLOURS = dict.fromkeys(["theme 0", "indexed 1", "indexed 9"], "FFFFFF")

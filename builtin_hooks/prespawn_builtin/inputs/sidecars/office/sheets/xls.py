@@ -15,8 +15,8 @@ from prespawn_builtin.inputs.sidecars.budget import Budget
 from prespawn_builtin.inputs.sidecars.draft import Draft
 from prespawn_builtin.inputs.sidecars.marks import LOWERED, RAISED, STRUCK, spelled_out
 from prespawn_builtin.inputs.sidecars.number_formats import BUILT_IN
-from prespawn_builtin.inputs.sidecars.sheets.grid import UNCOMPUTED, CellStyle, Row, Sheet, add_sheet, cell_name
-from prespawn_builtin.inputs.sidecars.sheets.xls_records import SkippedRecords
+from prespawn_builtin.inputs.sidecars.office.sheets.grid import UNCOMPUTED, CellStyle, Row, Sheet, add_sheet, cell_name
+from prespawn_builtin.inputs.sidecars.office.sheets.xls_records import SkippedRecords
 from prespawn_builtin.inputs.sidecars.symbols import as_shown
 
 _POSITIONS = {1: RAISED, 2: LOWERED}

@@ -12,8 +12,8 @@ from prespawn_builtin.inputs.sidecars.budget import Budget
 from prespawn_builtin.inputs.sidecars.draft import Draft
 from prespawn_builtin.inputs.sidecars.number_formats import BUILT_IN
 from prespawn_builtin.inputs.sidecars.office.package import Package
-from prespawn_builtin.inputs.sidecars.sheets import xlsx_notes
-from prespawn_builtin.inputs.sidecars.sheets.grid import (
+from prespawn_builtin.inputs.sidecars.office.sheets import xlsx_notes
+from prespawn_builtin.inputs.sidecars.office.sheets.grid import (
     LAST_COLUMN,
     UNCOMPUTED,
     CellStyle,
@@ -23,7 +23,7 @@ from prespawn_builtin.inputs.sidecars.sheets.grid import (
     cell_name,
     in_own_font,
 )
-from prespawn_builtin.inputs.sidecars.sheets.xlsx import was_computed
+from prespawn_builtin.inputs.sidecars.office.sheets.xlsx import was_computed
 
 
 class _BinaryRecord(IntEnum):

@@ -14,7 +14,7 @@ from functools import cache
 from prespawn_builtin.inputs.sidecars.layout import table_cell
 from prespawn_builtin.inputs.sidecars.marks import LOWERED, RAISED, STRUCK, spelled_out
 from prespawn_builtin.inputs.sidecars.office.package import Element, attribute, below, first, is_true, name_of, parse
-from prespawn_builtin.inputs.sidecars.sheets.grid import CellStyle, Row, cell_name, column_number, in_own_font
+from prespawn_builtin.inputs.sidecars.office.sheets.grid import CellStyle, Row, cell_name, column_number, in_own_font
 from prespawn_builtin.inputs.sidecars.symbols import as_shown
 
 _DATA_START = re.compile(r"<(\w+:|)sheetData\b[^>]*?(/?)>")

@@ -13,7 +13,7 @@ _BYTES_IN_ONE_READ = 50_000
 _MOST_INDEX_LINES = 200
 _LONGEST_ENTRY = 80
 # A NUL would make agents take the sidecar for a binary file, and a line must end where the index counts it to.
-_CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x85\u2028\u2029\ud800-\udfff\ufffe\uffff]")
+_CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x85\u2028\u2029\ud800-\udfff\ufdd0-\ufdef\ufffe\uffff]")
 
 
 class Draft:

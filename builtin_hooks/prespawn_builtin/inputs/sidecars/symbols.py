@@ -4,10 +4,14 @@
 _SYMBOL_LOW = " !∀#∃%&∋()∗+,−./0123456789:;<=>?≅ΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ[∴]⊥_‾αβχδεφγηιϕκλµνοπθρστυϖωξψζ{|}∼"  # noqa: RUF001
 _SYMBOL_HIGH = "€ϒ′≤⁄∞ƒ♣♦♥♠↔←↑→↓°±″≥×∝∂•÷≠≡≈…⏐⎯↵ℵℑℜ℘⊗⊕∅∩∪⊃⊇⊄⊂⊆∈∉∠∇®©™∏√⋅¬∧∨⇔⇐⇑⇒⇓◊〈®©™∑"  # noqa: RUF001
 _SYMBOL = dict(enumerate(_SYMBOL_LOW, 0x20)) | dict(enumerate(_SYMBOL_HIGH, 0xA0)) | {0xF1: "〉", 0xF2: "∫"}
-# Of Wingdings, the characters that carry a meaning. Its others are ornaments.
-_WINGDINGS = dict(zip(b" JLlnopqrx\xa7\xa8\xdf\xe0\xe7\xe8\xfb\xfc\xfd\xfe", " ☺☹●■☐☐☐☐☒▪☐←→←→✗✓☒☑", strict=True))
+# Of these fonts, the characters that carry a meaning. Their others are ornaments.
+_WINGDINGS = dict(zip(b" JKLlnopqrx\xa7\xa8\xfb\xfc\xfd\xfe", " ☺😐☹●■☐☐☐☐☒▪☐✗✓☒☑", strict=True))
+_WINGDINGS |= dict(enumerate("←→↑↓↖↗↙↘←→↑↓↖↗↙↘⇦⇨⇧⇩⬄⇳", 0xDF)) | dict(enumerate("⓪①②③④⑤⑥⑦⑧⑨⑩⓿❶❷❸❹❺❻❼❽❾❿", 0x80))
 _WINGDINGS_2 = dict(zip(b" OPQRST\xa3", " ✗✓☒☑☒☒☐", strict=True))
-_FONTS = {"symbol": _SYMBOL, "wingdings": _WINGDINGS, "wingdings 2": _WINGDINGS_2, "wingdings 3": {}, "webdings": {}}
+_WINGDINGS_3 = dict(zip(b" fghipqrstu", " ←→↑↓▲▼△▽◀▶", strict=True))
+_WEBDINGS = dict(zip(b" 3456ar", " ◀▶▲▼✓✗", strict=True))
+_FONTS = {"symbol": _SYMBOL, "wingdings": _WINGDINGS, "wingdings 2": _WINGDINGS_2, "wingdings 3": _WINGDINGS_3}
+_FONTS |= {"webdings": _WEBDINGS}
 _PRIVATE = 0xF000  # Office stores a symbol's code either as it is, or with this added
 
 

@@ -14,6 +14,7 @@ STYLES = {
     "out": '<style:text-properties style:text-line-through-style="solid"/>',
     "secret": '<style:text-properties text:display="none"/>',
     "white": '<style:text-properties fo:color="#ffffff"/>',
+    "greek": '<style:text-properties style:font-name="Symbol"/>',
     "unseen": '<style:table-properties table:display="false" presentation:visibility="hidden"/>',
 }
 NOTE = "<office:annotation><dc:creator>Legal</dc:creator><text:p>Why?</text:p></office:annotation>"
@@ -53,6 +54,9 @@ def package(kind, xml, **parts):
         (fieldmark("FORMCHECKBOX", ("Checkbox_Checked", "true")) + fieldmark("FORMCHECKBOX"), "[x][ ]"),
         (fieldmark("FORMDROPDOWN", *ENTRIES, ("Dropdown_Selected", "1")), "[chosen: Premium]"),
         ("<text:ruby><text:ruby-base>上</text:ruby-base><text:ruby-text>うえ</text:ruby-text></text:ruby>", "上(うえ)"),
+        ('Pay <text:span text:style-name="white">nothing</text:span>', "Pay [hidden: nothing]"),
+        ('5 <text:span text:style-name="greek">m</text:span>g', "5 µg"),
+        ("Fee<draw:rect><text:p>1</text:p><text:p>5</text:p></draw:rect>due", "Fee [text box: 1 5] due"),
         (f"See {PICTURE}", "See [picture: A receipt]"),
         (f"Point{NOTE}", "Point[comment 1]\n\n--- comments ---\n[comment 1]: Why? (by Legal)"),
     ],
@@ -166,3 +170,51 @@ def test_a_zero_is_a_result_only_from_a_program_that_computes(extract, program, 
     settings = 'table:formula="of:=SUM([.A2:.A3])" office:value-type="float" office:value="0"'
     found = extract("a.ods", one_cell("0", settings, **{"meta.xml": f"<meta><generator>{program}</generator></meta>"}))
     assert f"| 1 | {expected} |" in found.text and bool(found.left_out) == (expected != "0")
+
+
+def test_a_cell_may_have_runs_of_its_own(body):
+    assert body("a.ods", one_cell('10<text:span text:style-name="up">6</text:span>', "")).endswith("| 1 | 10^6 |")
+
+
+def numbered(*items, settings=""):
+    return f"<text:list {settings}>{''.join(f'<text:list-item>{each}</text:list-item>' for each in items)}</text:list>"
+
+
+@pytest.mark.parametrize(
+    ("form", "expected"),
+    [
+        ("1", "1) x 1.1) x | 2) | x | | --- | --- | 2.1) x 3) x"),
+        ("一, 二, 三, ...", "一) x 一.1) x | 二) | x | | --- | --- | 二.1) x 三) x"),
+    ],
+)
+def test_a_list_goes_on_through_a_table_and_its_empty_items(body, form, expected):
+    levels = "".join(
+        f'<text:list-level-style-number text:level="{level}" style:num-format="{each}" style:num-suffix=")"'
+        f' text:display-levels="{level}"/>'
+        for level, each in ((1, form), (2, "1"))
+    )
+    styles = f'<office:styles {NAMESPACES}><text:list-style style:name="L">{levels}</text:list-style></office:styles>'
+    text, goes_on = "<text:p>x</text:p>", 'text:style-name="L" text:continue-numbering="true"'
+    cells = "".join(
+        f"<table:table-cell>{each}</table:table-cell>" for each in (numbered("<text:p/>", settings=goes_on), text)
+    )
+    xml = numbered(text + numbered(text), settings='text:style-name="L"')
+    xml += f"<table:table><table:table-row>{cells}</table:table-row></table:table>"
+    xml += numbered(numbered(text), text, settings=goes_on)
+    assert body("a.odt", package("text", xml, **{"styles.xml": styles})).split() == expected.split()
+
+
+def test_a_slide_is_read_by_places_and_names_its_arrows(extract):
+    def box(text, top, style=""):
+        place = f'svg:x="1cm" svg:y="{top}cm" svg:width="5cm" svg:height="1cm"'
+        paragraph = f'<text:p text:style-name="{style}">{text}</text:p>'
+        return f"<draw:frame {place}><draw:text-box>{paragraph}</draw:text-box></draw:frame>"
+
+    shapes = box("9m", 3) + box("Secret", 5, "white") + box("Revenue", 1) + "<draw:connector/>"
+    master = f'<style:master-page {NAMESPACES} style:name="M">{box("Draft", 9)}</style:master-page>'
+    page = f'<draw:page draw:master-page-name="M">{shapes}</draw:page>'
+    found = extract("a.odp", package("presentation", page, **{"styles.xml": master}))
+    assert found.left_out == ("1 arrow (slide 1)",)
+    assert found.text.endswith(
+        "Revenue\n\n9m\n\n[hidden: Secret]\n\n--- in the background of slides ---\nDraft (slide 1)\n"
+    )

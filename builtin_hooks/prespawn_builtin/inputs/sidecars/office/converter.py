@@ -4,24 +4,23 @@ Its own Markdown escapes every bracket and underscore, and has no way to mark a 
 which works on bytes in this process and has no option to upload them.
 """
 
-import re
+import textwrap
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 import anydoc
 
 from prespawn_builtin.inputs.sidecars import layout
 from prespawn_builtin.inputs.sidecars.marks import STRUCK, spelled_out
+from prespawn_builtin.inputs.sidecars.office import blocks as markdown
+from prespawn_builtin.inputs.sidecars.office.blocks import Cell, TextBlock
+from prespawn_builtin.inputs.sidecars.office.numbering import BULLET
+from prespawn_builtin.inputs.sidecars.office.numerals import numeral
+from prespawn_builtin.inputs.sidecars.office.word_text import plainer
 
-_CHECK_BOXES = {ord("☒"): layout.TICKED, ord("☑"): layout.TICKED, ord("☐"): layout.UNTICKED}
-_ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40}
-_ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
-_DEEPEST_CHAPTER = 2  # the level of the smallest heading that is listed in an index
+OWN_LABEL = "\ufded"  # begins an item whose text has its number already
 
-
-class TextBlock(NamedTuple):
-    text: str
-    chapter: str | None = None  # its title, if it is a main heading
+_FORMS = {"lower_alpha": "lowerLetter", "upper_alpha": "upperLetter"}
+_FORMS |= {"lower_roman": "lowerRoman", "upper_roman": "upperRoman"}
 
 
 class ConvertedText:
@@ -43,13 +42,8 @@ class ConvertedText:
     def _blocks(self, blocks: Iterable[anydoc.Block]) -> Iterator[TextBlock]:
         for block in blocks:
             text = self._block(block)
-            if not text.strip():
-                continue
-            if block.kind == "heading":
-                level = block.level or 1
-                yield TextBlock(f"{'#' * level} {text}", layout.one_line(text) if level <= _DEEPEST_CHAPTER else None)
-            else:
-                yield TextBlock(text)
+            if text.strip():
+                yield markdown.heading(text, block.level or 1) if block.kind == "heading" else TextBlock(text)
 
     def _block(self, block: anydoc.Block) -> str:
         if block.list:
@@ -58,25 +52,39 @@ class ConvertedText:
             return self._table(block.table)
         if block.kind == "block_quote":
             text = self._text(block.blocks)
-            return f"Notes: {text}" if self._is_deck and text else re.sub("(?m)^(?=.)", "> ", text)
+            return f"Notes: {text}" if self._is_deck and text else markdown.quoted(text)
         if block.kind == "math":
             return f"$${block.text}$$"
         if block.kind == "code_block":
             return f"```\n{spelled_out(block.text or '')}\n```"
-        return spelled_out(self._inlines(block.content)).translate(_CHECK_BOXES).strip()
+        return plainer(spelled_out(self._inlines(block.content))).strip()
 
     def _items(self, items: anydoc.List) -> Iterator[str]:
         for number, item in enumerate(items.items, items.start):
-            label = item.marker_label or _label(items.marker, number)
+            label = BULLET
+            if items.marker != "bullet":
+                label = item.marker_label or f"{numeral(number, _FORMS.get(items.marker, 'decimal'))}."
             text = self._text(item.blocks)
-            if text:
-                yield f"{label} " + text.replace("\n", "\n  ")
+            if text.lstrip("#>`\n ").startswith(OWN_LABEL):
+                label, text = "", text.replace(OWN_LABEL, "", 1)
+            if text and item.blocks[0].list:  # it only holds a deeper list
+                yield textwrap.indent(text, "  ")
+            elif text:
+                yield markdown.item(label, text).text
 
     def _table(self, table: anydoc.Table) -> str:
-        rows = [[self._text(slot.cell.blocks) if slot.cell else "" for slot in row] for row in table.grid]
-        if len(rows) == 1 and len(rows[0]) == 1:  # a frame round some text
-            return rows[0][0]
-        return layout.table(rows)
+        rows: list[list[Cell]] = []
+        for row in table.grid:
+            cells: list[Cell] = []
+            for column, slot in enumerate(row):
+                if slot.cell is None and slot.origin_col != column and cells:
+                    cells[-1] = cells[-1]._replace(right=column + 1)
+                else:
+                    cells.append(
+                        Cell(self._text(slot.cell.blocks) if slot.cell else "", column, column + 1, not slot.cell)
+                    )
+            rows.append(cells)
+        return markdown.table(rows)
 
     def _inlines(self, inlines: Iterable[anydoc.Inline] | None) -> str:
         return "".join(map(self._inline, inlines or ()))
@@ -102,23 +110,3 @@ class ConvertedText:
             case "checkbox":
                 return layout.check_box(bool(inline.checked))
         return ""
-
-
-def _label(marker: str, number: int) -> str:
-    if marker == "bullet":
-        return "-"
-    label = str(number)
-    if marker.endswith("alpha") and 0 < number < 1000:
-        repeats, letter = divmod(number - 1, 26)
-        label = chr(ord("a") + letter) * (repeats + 1)  # after z, Word goes on with aa and bb
-    elif marker.endswith("roman") and 0 < number < 4000:
-        label = _roman(number)
-    return f"{label.upper() if marker.startswith('upper') else label}."
-
-
-def _roman(number: int) -> str:
-    numeral = ""
-    for letters, value in _ROMAN.items():
-        count, number = divmod(number, value)
-        numeral += letters * count
-    return numeral

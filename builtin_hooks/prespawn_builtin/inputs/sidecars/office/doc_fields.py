@@ -1,34 +1,14 @@
 """The check boxes and drop-downs of a Word 97-2003 form. They have no text, only a record of their state."""
 
-import re
 import struct
 
 from prespawn_builtin.inputs.sidecars import layout
-
-STAND_IN = "[form field]"
-
-_FIELDS = {
-    "latin-1": re.compile(rb"\x13 *FORM(CHECKBOX|DROPDOWN) *\x01\x14?\x15"),
-    "utf-16-le": re.compile(
-        rb"\x13\0( \0)*F\0O\0R\0M\0(C\0H\0E\0C\0K\0B\0O\0X|D\0R\0O\0P\0D\0O\0W\0N)\0( \0)*\x01\0(\x14\0)?\x15\0"
-    ),
-}
-_OPTIONAL_HYPHEN = "\x1f"  # the converter drops it, so it serves as padding
 
 # [MS-DOC] 2.9.78, FFData. It follows a header of fixed length.
 _HEADER_BYTES = 68
 _CHECK_BOX, _DROP_DOWN = 1, 2
 _UNCHANGED = 25  # the state of a field that still has its default
 _UNUSED_STRINGS = 5  # a text format, two help texts and two macros
-
-
-def with_stand_ins(file: bytes) -> bytes:
-    """Overwrite each such field with STAND_IN, so that the converter shows where it is. No byte moves."""
-    for encoding, pattern in _FIELDS.items():
-        for field in {found[0] for found in pattern.finditer(file)}:
-            length = len(field.decode(encoding))
-            file = file.replace(field, STAND_IN.ljust(length, _OPTIONAL_HYPHEN).encode(encoding))
-    return file
 
 
 def state_of(data: bytes, offset: int) -> str:

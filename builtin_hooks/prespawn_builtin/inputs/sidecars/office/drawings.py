@@ -1,14 +1,17 @@
 """DrawingML, in which Word, Excel and PowerPoint all keep their pictures, charts, diagrams and shapes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from prespawn_builtin.inputs.sidecars import layout
 from prespawn_builtin.inputs.sidecars.marks import LOWERED, RAISED, STRUCK, spelled_out
 from prespawn_builtin.inputs.sidecars.number_formats import formatter
-from prespawn_builtin.inputs.sidecars.office.package import Element, Package, attribute, below, first, name_of
+from prespawn_builtin.inputs.sidecars.office.numbering import has_a_meaning
+from prespawn_builtin.inputs.sidecars.office.package import Element, Package, attribute, below, first, integer, name_of
+from prespawn_builtin.inputs.sidecars.omissions import Location, Omissions
 from prespawn_builtin.inputs.sidecars.symbols import as_shown
 
 ACTIVEX = "ActiveX control"  # its state is in a binary part that is not read
+ARROW, SHAPE = "arrow", "drawn shape"
 
 
 def alt_text(shape: Element) -> str:
@@ -17,6 +20,36 @@ def alt_text(shape: Element) -> str:
         if text:
             return str(text)
     return ""
+
+
+def name_shapes(shapes: Iterable[Element], left_out: Omissions, place: Location | None = None) -> None:
+    """Count the arrows, and the other shapes that say what they have to say without words."""
+    for shape in shapes:
+        ends = [end for end in below(shape, "headEnd", "tailEnd") if end.get("type", "none") != "none"]
+        outline = attribute(first(shape, "spPr", "prstGeom"), "prst") or ""
+        if ends or below(shape, "stCxn", "endCxn") or "arrow" in outline.lower():
+            left_out.thing(ARROW, place)
+        elif not below(shape, "t", "ph", "blip") and shape.find(".//{*}cNvSpPr[@txBox]") is None:
+            left_out.thing(SHAPE, place)
+
+
+def diagram(root: Element) -> str:
+    """SmartArt as a nested list, since in a chart of an organisation it matters who is under whom."""
+    mark_runs(root)
+    texts = {point.get("modelId"): " ".join(paragraphs(point)) for point in below(root, "pt")}
+    links = [link for link in below(root, "cxn") if link.get("type", "parOf") == "parOf"]
+    children: dict[str, list[str]] = {}
+    for link in sorted(links, key=lambda link: integer(link.get("srcOrd"))):
+        children.setdefault(link.get("srcId"), []).append(link.get("destId"))
+
+    def lines(key: str, depth: int) -> Iterator[str]:
+        text = texts.pop(key, "")
+        if text:
+            yield f"{'  ' * depth}- {text}"
+        for child in children.pop(key, ()):
+            yield from lines(child, depth + bool(text))
+
+    return "\n".join(line for key in list(texts) for line in lines(key, 0))
 
 
 def mark_runs(root: Element) -> None:
@@ -33,6 +66,11 @@ def mark_runs(root: Element) -> None:
         if properties.attrib.pop("strike", "noStrike") != "noStrike":
             shown = STRUCK.around(shown)
         text.text = shown
+    for bullet in root.iterfind(".//{*}p/{*}pPr/{*}buChar"):
+        font = attribute(first(bullet.getparent(), "buFont"), "typeface")
+        sign, text = as_shown(bullet.get("char", ""), font), bullet.getparent().getparent().find("{*}r/{*}t")
+        if has_a_meaning(sign) and text is not None:
+            text.text = f"{sign} {text.text or ''}"
 
 
 def paragraphs(root: Element) -> list[str]:

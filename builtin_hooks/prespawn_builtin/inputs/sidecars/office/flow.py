@@ -1,6 +1,5 @@
 """From a converter's blocks to a draft: as one flow of text, or cut into slides."""
 
-import re
 from collections.abc import Iterable
 
 import anydoc
@@ -8,23 +7,18 @@ import anydoc
 from prespawn import printable
 from prespawn_builtin.inputs.faults import cause
 from prespawn_builtin.inputs.sidecars.draft import Draft
+from prespawn_builtin.inputs.sidecars.layout import one_line
 from prespawn_builtin.inputs.sidecars.marks import NEW_PAGE
-from prespawn_builtin.inputs.sidecars.office.converter import ConvertedText, TextBlock
+from prespawn_builtin.inputs.sidecars.office.blocks import TextBlock, has_words
+from prespawn_builtin.inputs.sidecars.office.converter import ConvertedText
 from prespawn_builtin.inputs.sidecars.office.remainder import OTHER_TEXT, Passage, missing
-
-_MARKS_WITHOUT_TEXT = re.compile(r"\[(picture|embedded object|media clip|hidden slide|link)(: [^\]]*)?\]")
-
-
-def has_words(text: str) -> bool:
-    return bool(re.search(r"\w", _MARKS_WITHOUT_TEXT.sub("", text)))
+from prespawn_builtin.ranges import ranges
 
 
-def convert(
-    data: bytes, format_name: anydoc.Format, draft: Draft, *, mark_pictures: bool = False
-) -> ConvertedText | None:
+def convert(data: bytes, format_name: anydoc.Format, draft: Draft) -> ConvertedText | None:
     """None if the converter refuses the file. All its text is then found to be missing, and is added as plain text."""
     try:
-        return ConvertedText(data, format_name, mark_pictures=mark_pictures)
+        return ConvertedText(data, format_name)
     except anydoc.ConvertError as error:
         draft.left_out.remark(f"the layout of tables and lists, which could not be read ({printable(cause(error))})")
         return None
@@ -45,17 +39,15 @@ def _joined(blocks: Iterable[TextBlock]) -> str:
     return "\n\n".join(block.text for block in blocks)
 
 
-def add_flow(
-    draft: Draft, converted: ConvertedText | None, passages: Iterable[Passage], rest: str = OTHER_TEXT
-) -> None:
-    """The body, the notes, the titled sections, and under the title `rest` the passages that none of them holds."""
+def add_flow(draft: Draft, converted: ConvertedText | None, passages: Iterable[Passage]) -> None:
+    """The body, the notes, the titled sections, and the passages that none of them holds."""
     (_, body), *titled = _sections(converted)
     sections = [(kind, "\n".join(notes)) for kind, notes in converted.notes.items()] if converted else []
     sections += [(title, _joined(blocks)) for title, blocks in titled]
     lost = "\n\n".join(missing(passages, "\n".join([_joined(body), *(text for _, text in sections)])))
     for block in body:
         draft.add(block.text, block.chapter)
-    for title, text in [*sections, (rest, lost)]:
+    for title, text in [*sections, (OTHER_TEXT, lost)]:
         draft.add_section(title, text)
     draft.has_text = has_words(_joined(body) + lost)
 
@@ -72,3 +64,13 @@ def add_slides(draft: Draft, converted: ConvertedText | None, slides: list[list[
         if not has_text and "[picture" in text:
             draft.left_out.page(number, "picture only")
         draft.add_page(text, has_text=has_text)
+
+
+def add_shared_text(draft: Draft, slides: list[list[str]]) -> None:
+    """What each slide shows of its master and its layout, such as "Amounts in thousands". Each text is given once."""
+    numbers: dict[str, list[int]] = {}
+    for number, texts in enumerate(slides, 1):
+        for text in dict.fromkeys(map(one_line, texts)):
+            numbers.setdefault(text, []).append(number)
+    lines = (f"{text} (slide{'s' * (len(on) > 1)} {ranges(on)})" for text, on in numbers.items() if has_words(text))
+    draft.add_section("in the background of slides", "\n".join(lines))

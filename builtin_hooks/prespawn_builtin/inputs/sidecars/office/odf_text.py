@@ -11,6 +11,7 @@ from prespawn_builtin.inputs.sidecars.office.remainder import Passage
 from prespawn_builtin.inputs.sidecars.symbols import as_shown
 
 _TEXT = "urn:oasis:names:tc:opendocument:xmlns:text:1.0"
+_UNKNOWN = "not known"  # as a colour
 _SPACES = {"s": " ", "tab": "\t", "line-break": "\n"}
 _NOT_INLINE = ("p", "h", "annotation", "title", "desc", "binary-data", "note-citation", "ruby-text", "object")
 
@@ -64,18 +65,42 @@ class OdfStyles:
         faces = [face for root in roots for face in below(root, "font-face")]
         self._fonts = {attribute(face, "name"): (attribute(face, "font-family") or "").strip("'") for face in faces}
 
-    def settings(self, element: Element) -> dict[str, str]:
+    def settings(self, element: Element | None) -> dict[str, str]:
         """The settings of the element's style by name, with those that it inherits."""
         return self.named(attribute(element, "style-name"))
 
-    def mark_text(self, root: Element) -> None:
-        """Write into the text what its formatting means."""
-        for element in below(root, "p", "h", "span"):
-            settings = self.settings(element)
-            if element.text:
-                element.text = as_shown(element.text, settings.get("font-name"), private_only=True)
-            for mark in _marks(settings):
-                surround(element, mark)
+    def list_style_of(self, paragraph: Element) -> str | None:
+        return self.settings(paragraph).get("list-style-name")
+
+    def mark_text(self, root: Element | None, behind: str | None = None) -> None:
+        """Write into the text what its formatting means. `behind` is the colour of the page, if that is known."""
+        for paragraph in () if root is None else below(root, "p", "h"):
+            self._mark(paragraph, {"background-color": self._behind(paragraph, root, behind) or _UNKNOWN})
+
+    def _behind(self, paragraph: Element, root: Element, behind: str | None) -> str | None:
+        for above in paragraph.iterancestors() if behind else ():
+            if above is root:
+                break
+            colour = self.settings(above).get("background-color", "transparent")
+            if colour != "transparent":
+                return colour
+            if ":drawing:" in above.tag and name_of(above) != "text-box":
+                return None
+        return behind
+
+    def _mark(self, element: Element, inherited: dict[str, str]) -> None:
+        """Each piece is marked by itself, since a span may undo what its paragraph does."""
+        own = self.settings(element)
+        settings = inherited | own
+        if own.get("background-color") == "transparent":
+            settings["background-color"] = inherited["background-color"]
+        marks, font = list(_marks(settings)), settings.get("font-name")
+
+        element.text = _shown(element.text, font, marks)
+        for child in element:
+            if ":text:" in child.tag and name_of(child) not in (*_NOT_INLINE, *_SPACES, "note"):
+                self._mark(child, settings)
+            child.tail = _shown(child.tail, font, marks)
 
     def named(self, name: str | None) -> dict[str, str]:
         if name not in self._settings:
@@ -83,6 +108,11 @@ class OdfStyles:
             style = self._styles.get(name)
             if style is not None:
                 own = {key.rpartition("}")[2]: value for group in style for key, value in group.items()}
+                if (list_style := attribute(style, "list-style-name")) is not None:
+                    own["list-style-name"] = list_style
+                if own.get("fill") in ("solid", "gradient", "bitmap"):
+                    is_plain = own["fill"] == "solid" and own.get("opacity", "100%") == "100%"
+                    own["background-color"] = own.get("fill-color", _UNKNOWN) if is_plain else _UNKNOWN
                 if "font-name" in own:
                     own["font-name"] = self._fonts.get(own["font-name"]) or own["font-name"]
                 self._settings[name] = self.named(attribute(style, "parent-style-name")) | own
@@ -100,13 +130,22 @@ def is_unseen(settings: dict[str, str], behind: str | None) -> bool:
     return colour == (behind if background == "transparent" else background)
 
 
+def _shown(text: str | None, font: str | None, marks: list[Mark]) -> str | None:
+    if not text:
+        return text
+    text = as_shown(text, font)
+    for mark in marks:
+        text = mark.around(text)
+    return text
+
+
 def _marks(settings: dict[str, str]) -> Iterator[Mark]:
     position = settings.get("text-position", "0").partition(" ")[0]  # "super", "sub" or a percentage
     if position.strip("0%"):
         yield LOWERED if position.startswith(("sub", "-")) else RAISED
     if is_struck(settings):
         yield STRUCK
-    if settings.get("display") == "none":
+    if settings.get("display") == "none" or is_unseen(settings, None):
         yield HIDDEN
 
 

@@ -1,21 +1,22 @@
-"""An OpenDocument text or presentation."""
+"""An OpenDocument text, and the frames and shapes that decks and sheets have too."""
 
 import posixpath
 from collections import defaultdict
-
-from lxml import etree
 
 from prespawn_builtin.inputs.sidecars import layout
 from prespawn_builtin.inputs.sidecars.draft import Draft
 from prespawn_builtin.inputs.sidecars.marks import DELETED, HIDDEN, INSERTED, NEW_PAGE
 from prespawn_builtin.inputs.sidecars.office import odf_text
-from prespawn_builtin.inputs.sidecars.office.flow import add_flow, add_slides, convert
+from prespawn_builtin.inputs.sidecars.office.drawings import ARROW, SHAPE
+from prespawn_builtin.inputs.sidecars.office.flow import add_flow, convert
+from prespawn_builtin.inputs.sidecars.office.odf_lists import write_numbers
 from prespawn_builtin.inputs.sidecars.office.odf_text import OdfStyles, replace_with_text, text_element
 from prespawn_builtin.inputs.sidecars.office.package import Element, Package, attribute, below, first, name_of
 from prespawn_builtin.inputs.sidecars.office.remainder import Passage
 from prespawn_builtin.inputs.sidecars.omissions import Location
 
 _MOST_REPEATS = 256  # of one cell in an embedded sheet; a row often ends with thousands of empty ones
+_SHAPES = ("custom-shape", "rect", "ellipse", "circle", "polygon", "polyline", "path", "line", "connector")
 
 
 def read_odt(package: Package) -> Draft:
@@ -24,43 +25,42 @@ def read_odt(package: Package) -> Draft:
     body = first(content, "body", "text")
     if body is None:
         return draft
-    OdfStyles(common, content).mark_text(body)
+    styles = OdfStyles(common, content)
+    styles.mark_text(body, _page_colour(common, content))
+    styles.mark_text(first(common, "master-styles"))
+    name_shapes(body, styles, draft)
     for reading in below(body, "ruby-text"):  # as above a name in Japanese
         reading.text = f"({reading.text or ''})"
     _show_changes(body)
     _show_controls(body)
     _show_hidden(body)
+    _show_shapes(body)
     comments = []
     for number, note in enumerate(below(body, "annotation"), 1):
         comments.append(odf_text.comment(note, str(number)))
         replace_with_text(note, f"[comment {number}]")
-    _show_frames(package, body, draft)
-    _show_frames(package, common, draft)
+    show_frames(package, body, draft)
+    show_frames(package, common, draft)
+    write_numbers(body, styles, common, content)
     for title, texts in {"comments": comments, **page_margins(common)}.items():
         body.extend(text_element("p", text) for text in [f"{NEW_PAGE}{title}", *texts])
-    passages = [passage for passage in _passages(body) if NEW_PAGE not in passage[0]]
-    add_flow(draft, convert(package.zipped(), "odt", draft), passages)
+    expected = [passage for passage in passages(body) if NEW_PAGE not in passage[0]]
+    add_flow(draft, convert(package.zipped(), "odt", draft), expected)
     return draft
 
 
-def read_odp(package: Package) -> Draft:
-    draft = Draft("slide")
-    content = package.tree("content.xml")
-    styles = OdfStyles(package.tree("styles.xml"), content)
-    styles.mark_text(content)
-    slides = []
-    for number, page in enumerate(below(content, "page"), 1):
-        for note in below(page, "annotation"):
-            replace_with_text(note, odf_text.comment(note))
-        _show_frames(package, page, draft, number)
-        if styles.settings(page).get("visibility") == "hidden":
-            page.insert(0, text_element("p", "[hidden slide]"))
-        slides.append(_passages(page))
-        page.insert(0, text_element("p", f"{NEW_PAGE}{number}"))
-        for paragraph in page.findall("{*}p"):
-            _put_in_frame(paragraph, page, is_title=NEW_PAGE in paragraph.text)
-    add_slides(draft, convert(package.zipped(), "odp", draft), slides)
-    return draft
+def _page_colour(*roots: Element) -> str | None:
+    """None if the page has a background, or something lies behind its text."""
+    for root in roots:
+        is_behind = "//*[@*[local-name()='run-through']='background']/../@*[local-name()='name']"
+        behind = set(root.xpath(is_behind))
+        if any(attribute(shape, "style-name") in behind for shape in below(root, "frame", *_SHAPES)):
+            return None
+        for page in below(root, "page-layout-properties", "drawing-page-properties"):
+            colour = attribute(page, "fill-color") or attribute(page, "background-color")
+            if colour not in (None, "transparent", "#ffffff") or attribute(page, "fill") in ("bitmap", "gradient"):
+                return None
+    return "#ffffff"
 
 
 def page_margins(common: Element) -> dict[str, list[str]]:
@@ -72,21 +72,26 @@ def page_margins(common: Element) -> dict[str, list[str]]:
     return margins
 
 
-def _passages(root: Element) -> list[Passage]:
+def passages(root: Element) -> list[Passage]:
     return [*odf_text.passages(root), *([address] for address in odf_text.addresses(root))]
 
 
-def _put_in_frame(paragraph: Element, page: Element, is_title: bool) -> None:
-    """On a slide, text is read only in a frame, and the converter puts titles first."""
-    drawing = etree.QName(page).namespace
-    frame = etree.Element(f"{{{drawing}}}frame")
-    if is_title:
-        frame.set("{urn:oasis:names:tc:opendocument:xmlns:presentation:1.0}class", "title")
-    paragraph.addprevious(frame)
-    etree.SubElement(frame, f"{{{drawing}}}text-box").append(paragraph)
+def outline_of(shape: Element) -> str:
+    return (attribute(first(shape, "enhanced-geometry"), "type") or "").lower()
 
 
-def _show_frames(package: Package, root: Element, draft: Draft, slide: int | None = None) -> None:
+def name_shapes(root: Element, styles: OdfStyles, draft: Draft, place: Location | None = None) -> None:
+    """Count the arrows, and the other shapes that say what they have to say without words."""
+    for shape in below(root, *_SHAPES):
+        settings = styles.settings(shape)
+        has_a_head = name_of(shape) in ("line", "path") and (settings.get("marker-end") or settings.get("marker-start"))
+        if has_a_head or name_of(shape) == "connector" or "arrow" in outline_of(shape):
+            draft.left_out.thing(ARROW, place)
+        elif not odf_text.plain_text(shape):
+            draft.left_out.thing(SHAPE, place)
+
+
+def show_frames(package: Package, root: Element, draft: Draft, slide: int | None = None) -> None:
     for frame in below(root, "frame"):
         text = frame_text(package, frame, draft, slide)
         if text:
@@ -177,6 +182,14 @@ def _show_hidden(body: Element) -> None:
         if attribute(section, "display") == "none" or attribute(section, "is-hidden") == "true":
             for paragraph in below(section, "p", "h"):
                 odf_text.surround(paragraph, HIDDEN)
+
+
+def _show_shapes(body: Element) -> None:
+    """The converter would run a shape's paragraphs together, and into the sentence in which it is anchored."""
+    for shape in reversed(below(body, *_SHAPES)):
+        text = odf_text.plain_text(shape)
+        if text and not below(shape, "frame", "table"):
+            replace_with_text(shape, f" {layout.labelled('text box', text)} ")
 
 
 def _state_of_field(field: Element) -> str:

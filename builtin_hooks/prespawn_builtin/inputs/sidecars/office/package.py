@@ -3,7 +3,7 @@
 import io
 import zipfile
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, TypeAlias
 
 from lxml import etree
@@ -12,7 +12,8 @@ from prespawn_builtin.inputs.archive import Archive
 
 Element: TypeAlias = Any  # lxml has no type annotations
 
-_PARSER = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True, recover=True, huge_tree=True)
+_OPTIONS = {"resolve_entities": False, "remove_comments": True, "remove_pis": True, "recover": True, "huge_tree": True}
+_PARSER = etree.XMLParser(**_OPTIONS)
 _MARKUP = (".xml", ".rels", "mimetype")
 
 
@@ -23,7 +24,12 @@ def parse(xml: bytes | str) -> Element:
 
 def name_of(element: Element) -> str:
     """The tag without its namespace, which is different in Strict OOXML."""
-    return str(element.tag).rpartition("}")[2]
+    return _without_namespace(element.tag)
+
+
+@cache
+def _without_namespace(tag: object) -> str:
+    return str(tag).rpartition("}")[2]
 
 
 def below(element: Element, *names: str) -> list[Element]:
@@ -44,7 +50,7 @@ def attribute(element: Element | None, name: str) -> str | None:
     """The value of the attribute with this name, in any namespace."""
     if element is not None:
         for key, value in element.items():
-            if key == name or key.endswith(f"}}{name}"):
+            if _without_namespace(key) == name:
                 return str(value)
     return None
 
@@ -59,6 +65,13 @@ def link_id(element: Element) -> str:
 
 def is_true(value: str | None) -> bool:
     return value in ("1", "true", "on")
+
+
+def integer(value: str | None, default: int = 0) -> int:
+    try:
+        return int(value) if value else default
+    except ValueError:
+        return default
 
 
 def is_inside(element: Element, *names: str) -> bool:
@@ -91,6 +104,26 @@ class Package(Archive):
             _choose_alternatives(self._trees[name])
         return self._trees[name]
 
+    def growing(self, name: str, wanted: str) -> Iterator[tuple[Element, bool]]:
+        """An element of a part, again and again as more is parsed, and whether it is now whole."""
+        parser = etree.XMLPullParser(["start"], tag=f"{{*}}{wanted}", **_OPTIONS)
+        found: list[Element] = []
+        for piece in self.pieces(name):
+            parser.feed(piece)
+            found += (element for _, element in parser.read_events())
+            if found:
+                yield found[0], False
+        parser.close()
+        if parser.feed_error_log.filter_from_fatals():
+            self.damaged.append(name)
+        if found:
+            yield found[0], True
+
+    def content_type(self, name: str) -> str:
+        entries = self.tree("[content_types].xml")
+        types = {(each.get("PartName") or each.get("Extension", "")).lower(): each for each in entries}
+        return str(types.get(f"/{name}", types.get(name.rpartition(".")[2], {})).get("ContentType", ""))
+
     def stream(self, name: str, repeated: str, *others: str) -> Iterator[Element]:
         """The elements of these names, as they end. Each `repeated` one is emptied when the next is asked for."""
         with self.open(name) as part:
@@ -113,11 +146,14 @@ class Package(Archive):
         return out.getvalue()
 
 
+def chosen_alternative(alternatives: Element) -> list[Element]:
+    """Office saves a text box or an equation twice, once for older readers. This is the first form that has text."""
+    telling = [form for form in alternatives if below(form, "t", "chart", "numFmt", "wsp")]
+    return list([*telling, *alternatives[-1:], []][0])
+
+
 def _choose_alternatives(root: Element) -> None:
-    """Office saves a text box or an equation twice, once for older readers. Keep the first form that has text."""
     for alternatives in reversed(below(root, "AlternateContent")):
-        if len(alternatives) and alternatives.getparent() is not None:
-            with_text = [form for form in alternatives if below(form, "t", "chart")]
-            chosen = with_text[0] if with_text else alternatives[-1]
-            alternatives[:] = list(chosen)
+        if alternatives.getparent() is not None:
+            alternatives[:] = chosen_alternative(alternatives)
             unwrap(alternatives)

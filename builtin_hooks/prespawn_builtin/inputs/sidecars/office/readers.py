@@ -16,10 +16,14 @@ def read_office(path: Path, actual: Format, budget: Budget) -> Draft:
         from prespawn_builtin.inputs.sidecars.office.sheets.xls import read_xls
 
         return read_xls(path, budget)
-    if actual.name in ("doc", "ppt"):
-        from prespawn_builtin.inputs.sidecars.office.legacy import read_doc, read_ppt
+    if actual.name == "doc":
+        from prespawn_builtin.inputs.sidecars.office.doc import read_doc
 
-        return read_doc(path) if actual.name == "doc" else read_ppt(path)
+        return read_doc(path)
+    if actual.name == "ppt":
+        from prespawn_builtin.inputs.sidecars.office.slides import read_ppt
+
+        return read_ppt(path)
     with zipfile.ZipFile(zip_source(path)) as zip_file:
         package = Package(zip_file)
         draft = _read_package(package, actual, budget)
@@ -33,19 +37,21 @@ def _read_package(package: Package, actual: Format, budget: Budget) -> Draft:
         from prespawn_builtin.inputs.sidecars.office.sheets.xlsx import read_xlsx
 
         return read_xlsx(package, budget)
+    if actual.name == "docx":
+        from prespawn_builtin.inputs.sidecars.office.word import read_docx
 
-    from prespawn_builtin.inputs.sidecars.office import opendocument, slides, word
+        return read_docx(package, budget)
+
+    from prespawn_builtin.inputs.sidecars.office import odp, opendocument, slides
     from prespawn_builtin.inputs.sidecars.office.sheets import ods, xlsb
 
     match actual.name:
-        case "docx":
-            return word.read_docx(package)
         case "pptx":
             return slides.read_pptx(package)
         case "odt":
             return opendocument.read_odt(package)
         case "odp":
-            return opendocument.read_odp(package)
+            return odp.read_odp(package)
         case "ods":
             return ods.read_ods(package, budget)
     return xlsb.read_xlsb(package, budget)

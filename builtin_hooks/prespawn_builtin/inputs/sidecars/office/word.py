@@ -1,154 +1,312 @@
-"""A Word document: its body in order, then its notes, comments, headers and footers."""
+"""A Word document: its body in order, then its notes, comments, headers and footers.
 
-import email
-import email.policy
+The reader goes into every element that it does not know, so that no text is lost. The body is read while it is being
+parsed, since its tree would take several hundred times the memory of its text.
+"""
+
+import io
 import posixpath
 import re
-from collections.abc import Iterator
-
-import anydoc
-import lxml.html
+import sys
+import zipfile
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
 
 from prespawn_builtin.inputs.archive import Link
 from prespawn_builtin.inputs.sidecars import layout
+from prespawn_builtin.inputs.sidecars.budget import Budget
 from prespawn_builtin.inputs.sidecars.draft import Draft
-from prespawn_builtin.inputs.sidecars.marks import NEW_PAGE
-from prespawn_builtin.inputs.sidecars.office import drawings
-from prespawn_builtin.inputs.sidecars.office.flow import add_flow, convert
-from prespawn_builtin.inputs.sidecars.office.package import Element, Package, attribute, below, first, link_id, unwrap
-from prespawn_builtin.inputs.sidecars.office.remainder import Passage, ooxml_passages
-from prespawn_builtin.inputs.sidecars.office.word_runs import Styles, sibling_of, spell_out_runs, text_element, text_run
+from prespawn_builtin.inputs.sidecars.marks import DELETED, HIDDEN, INSERTED, PLACEHOLDER, Mark
+from prespawn_builtin.inputs.sidecars.office import blocks, word_drawings, word_imports
+from prespawn_builtin.inputs.sidecars.office.blocks import Cell, TextBlock
+from prespawn_builtin.inputs.sidecars.office.numbering import Counters
+from prespawn_builtin.inputs.sidecars.office.package import (
+    Element,
+    Package,
+    attribute,
+    below,
+    chosen_alternative,
+    first,
+    integer,
+    link_id,
+    name_of,
+)
+from prespawn_builtin.inputs.sidecars.office.word_styles import (
+    WHITE,
+    Settings,
+    Styles,
+    colours_of,
+    is_on,
+    look_of,
+    settings_of,
+    shading,
+)
+from prespawn_builtin.inputs.sidecars.office.word_text import PLAIN, Look, NoteLabels, ParagraphText
+from prespawn_builtin.inputs.sidecars.symbols import as_shown
+
+_READING_SHARE = 0.8  # of the caps; the rest is for laying the text out and handing it over
+_CHANGES = {"ins": INSERTED, "moveTo": INSERTED, "del": DELETED, "moveFrom": DELETED}
+_CHARACTERS = {"tab": " ", "ptab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+_BLOCKS = frozenset(["p", "tbl", "altChunk", "r", "oMath", "oMathPara"])
+_INLINES = _BLOCKS | {"hyperlink", "fldSimple"}
+_BEHIND_TEXT = re.compile(rb'behindDoc="(1|true)"|z-index:-|<v:background|:background \w+:color="(?!FFFFFF|auto)')
+_RUBY = ("{*}rubyBase//{*}t", "{*}rt//{*}t")
+_PAGE, _UNKNOWN = "the page", "not known"
 
 
-def read_docx(package: Package) -> Draft:
-    return _Document(package).read()
+class _Place(NamedTuple):
+    """What the elements round some text say about it."""
+
+    links: dict[str, Link]
+    marks: tuple[Mark, ...] = ()
+    background: str = _PAGE  # or a colour
+
+
+def read_docx(package: Package, budget: Budget) -> Draft:
+    draft = Draft()
+    document = _Document(package, draft, budget)
+    body = list(blocks.gathered(document.body()))
+    for block in body:
+        draft.add(block.text, block.chapter)
+    draft.has_text = any(blocks.has_words(block.text) for block in body)
+    for title, texts in document.beside_the_body():
+        draft.add_section(title, texts)
+    return draft
+
+
+def _within(elements: Iterable[Element], names: Iterable[str], place: _Place) -> Iterator[tuple[str, Element, _Place]]:
+    """The elements of these names, also from inside tracked changes, content controls and other wrappers."""
+    for element in elements:
+        name = name_of(element)
+        if name in names:
+            yield name, element, place
+        elif name == "AlternateContent":
+            yield from _within(chosen_alternative(element), names, place)
+        elif not name.endswith("Pr") and len(element):
+            mark = _CHANGES.get(name)
+            flag = first(element, "sdtPr", "showingPlcHdr")
+            if flag is not None and is_on(attribute(flag, "val") or ""):
+                mark = PLACEHOLDER
+            yield from _within(element, names, place._replace(marks=(mark, *place.marks)) if mark else place)
 
 
 class _Document:
-    def __init__(self, package: Package) -> None:
-        self._package = package
-        self._draft = Draft()
-        self._styles = Styles(package.tree("".join(self._parts("styles")[:1])))
-        self._passages: list[Passage] = []  # all that the text should hold
+    def __init__(self, package: Package, draft: Draft, budget: Budget) -> None:
+        self._package, self._draft, self._budget = package, draft, budget
+        self._styles = Styles(*(package.tree("".join(self._parts(kind)[:1])) for kind in ("styles", "numbering")))
+        self._counters = Counters()
+        self._notes = NoteLabels()
+        self._text = ParagraphText(draft.left_out)
+        self._attached: list[tuple[Element, _Place]] = []  # the text boxes of the paragraph that is being read
+        self._rows_so_far: dict[Element, list[list[Cell]]] = {}  # of the table that is being parsed
 
-    def read(self) -> Draft:
-        root = self._prepared(self._package.main)
-        for part in self._parts("footnotes", "endnotes"):
-            self._prepared(part)
-        body = first(root, "body")
-        if body is not None:
-            body.extend(self._beside_the_body(body))
-        add_flow(self._draft, convert(self._package.zipped(), "docx", self._draft), self._passages)
-        return self._draft
+    def body(self) -> Iterator[TextBlock]:
+        place = _Place(self._package.links(self._package.main))
+        for body, is_whole in self._package.growing(self._package.main, "body"):
+            yield from self._blocks(_taken(body, body[:] if is_whole else body[:-1]), place)
+            if len(body) and name_of(body[0]) == "tbl":
+                rows = [row for row in body[0][:-1] if name_of(row) != "tblPr"]
+                self._rows_so_far.setdefault(body[0], []).extend(self._rows(body[0], _taken(body[0], rows), place))
+            if not is_whole and (cap := self._budget.exceeded(_READING_SHARE)):
+                self._draft.left_out.remark(f"the end of the text, which is too long for {cap}")
+                yield from (TextBlock(blocks.table(rows)) for rows in self._rows_so_far.values())
+                return
+
+    def beside_the_body(self) -> Iterator[tuple[str, str]]:
+        """The title and the text of each section."""
+        for kind, labels in self._notes.by_kind.items():
+            texts = {attribute(note, "id"): text for note, text in self._texts(f"{kind}s", kind) if text}
+            lines = (f"{self._notes.of(kind, key)}: {texts[key]}" for key in labels | texts if key in texts)
+            yield f"{kind}s", "\n".join(lines)
+        comments = self._texts("comments", "comment")
+        lines = (
+            layout.comment(attribute(note, "id") or "", text, attribute(note, "author")) for note, text in comments
+        )
+        yield "comments", "\n".join(lines)
+        for kind, name in (("header", "hdr"), ("footer", "ftr")):
+            yield kind, "\n\n".join(dict.fromkeys(text for _, text in self._texts(kind, name) if text))
 
     def _parts(self, *kinds: str) -> list[str]:
         return self._package.linked(self._package.main, *kinds)
 
-    def _beside_the_body(self, body: Element) -> Iterator[Element]:
-        """The converter reads no comments, headers or footers, so they are moved to the end of the body."""
-        for part in self._parts("comments"):
-            yield _paragraph(body, f"{NEW_PAGE}comments")
-            for note in below(self._prepared(part), "comment"):
-                text = " ".join(drawings.paragraphs(note))
-                yield _paragraph(body, layout.comment(attribute(note, "id") or "", text, attribute(note, "author")))
-        for kind in ("header", "footer"):
-            yield _paragraph(body, f"{NEW_PAGE}{kind}")
-            roots = [self._prepared(part) for part in self._parts(kind)]
-            distinct = {"".join(root.itertext()): root for root in roots}  # each section repeats them
-            for root in distinct.values():
-                yield from list(root)
+    def _texts(self, kind: str, name: str) -> Iterator[tuple[Element, str]]:
+        """Each element of this name in the parts of this kind, with its text."""
+        for part in self._parts(kind):
+            place = _Place(self._package.links(part))
+            for element in below(self._package.tree(part), name):
+                yield element, blocks.as_lines(list(self._blocks(element, place)))
 
-    def _prepared(self, part: str) -> Element:
-        root, links = self._package.tree(part), self._package.links(part)
-        for drawing in below(root, "drawing", "pict", "object"):
-            self._show_drawing(drawing, links)
-        for chunk in below(root, "altChunk"):
-            chunk.getparent().replace(chunk, _paragraph(chunk, self._imported_text(links.get(link_id(chunk)))))
-        spell_out_runs(root, self._styles)
-        for hyperlink in below(root, "hyperlink"):
-            _show_address(hyperlink, links.get(link_id(hyperlink)))
-        self._passages += ooxml_passages(root)
-        for diagram in self._package.linked(part, "diagramData"):
-            self._passages += ooxml_passages(self._package.tree(diagram))
-        return root
+    def _blocks(self, elements: Iterable[Element], around: _Place) -> Iterator[TextBlock]:
+        for name, element, place in _within(elements, _BLOCKS, around):
+            if name == "tbl":
+                rows = self._rows_so_far.pop(element, []) + self._rows(element, element, place)
+                yield TextBlock(blocks.table(rows))
+            elif name == "altChunk":
+                yield from self._imported(place.links.get(link_id(element)))
+            else:
+                yield self._paragraph(element if name == "p" else [element], place)
+                attached, self._attached = self._attached, []
+                for box, inside in attached:
+                    yield from self._blocks([box], inside)
 
-    def _show_drawing(self, drawing: Element, links: dict[str, Link]) -> None:
-        def own(*names: str) -> list[Element]:
-            """The drawing's elements of these names, without those of the drawings inside its text boxes."""
-            kinds = ("{*}drawing", "{*}pict", "{*}object")
-            return [each for each in below(drawing, *names) if next(each.iterancestors(*kinds)) is drawing]
+    def _rows(self, table: Element, elements: Iterable[Element], around: _Place) -> list[list[Cell]]:
+        if self._styles.may_shade(attribute(first(table, "tblPr", "tblStyle"), "val")):
+            around = around._replace(background=_UNKNOWN)
+        around = _shaded(around, shading(first(table, "tblPr", "shd")))
+        return [self._cells(row, place) for _, row, place in _within(elements, ("tr",), around)]
 
-        marks = [layout.labelled("watermark", path.get("string")) for path in own("textpath") if path.get("string")]
-        objects = own("OLEObject", "objectEmbed")
-        for embedded in objects:
-            self._draft.left_out.thing("embedded object")
-            marks.append(layout.labelled("embedded object", embedded.get("ProgID", "")))
-        controls = own("control")
-        for control in controls:
-            self._draft.left_out.thing(drawings.ACTIVEX)
-            marks.append(layout.labelled(drawings.ACTIVEX, attribute(control, "name") or ""))
-        is_preview = objects or controls
-        for picture in [] if is_preview else own("blip", "imagedata"):
-            self._draft.left_out.thing("picture")
-            marks.append(layout.labelled("picture", drawings.alt_text(drawing) or picture.getparent().get("alt", "")))
-        for chart in own("chart"):
-            if link_id(chart) in links:
-                marks.append(f"\n{drawings.chart(self._package, links[link_id(chart)].target)}\n")
-            chart.getparent().remove(chart)
-        addresses = [links[link_id(click)].target for click in own("hlinkClick") if link_id(click) in links]
-        marks += [layout.labelled("link", address) for address in dict.fromkeys(addresses)]
-        if marks:
-            drawing.addprevious(text_element(drawing, " ".join(marks)))
+    def _cells(self, row: Element, around: _Place) -> list[Cell]:
+        cells: list[Cell] = []
+        left = integer(attribute(first(row, "trPr", "gridBefore"), "val"))
+        for _, cell, place in _within(row, ("tc",), around):
+            properties = first(cell, "tcPr")
+            settings = {} if properties is None else {name_of(setting): setting for setting in properties}
+            right = left + max(integer(attribute(settings.get("gridSpan"), "val")), 1)
+            merges = [key for key in ("vMerge", "hMerge") if key in settings]
+            continued = [key for key in merges if attribute(settings[key], "val") != "restart"]
+            if "shd" in settings:
+                place = _shaded(place, shading(settings["shd"]))
+            is_passed_over = continued and not below(cell, "t")  # Word neither shows nor numbers it
+            text = "" if is_passed_over else blocks.as_lines(list(self._blocks(cell, place)))
+            if "hMerge" in continued and cells:
+                cells[-1] = cells[-1]._replace(text=f"{cells[-1].text}\n{text}".strip(), right=right)
+            else:
+                cells.append(Cell(text, left, right, "vMerge" in continued))
+            left = right
+        return cells
 
-    def _imported_text(self, link: Link | None) -> str:
-        """Generators often put the whole body in a web page, which Word merges when it opens the file."""
-        if link is None or link.target not in self._package.parts:
+    def _paragraph(self, content: Element, place: _Place) -> TextBlock:
+        properties = content[0] if len(content) and name_of(content[0]) == "pPr" else None
+        own = settings_of(properties)
+        style = self._styles.of_paragraph(own.get("pStyle"))
+        settings = style.of_paragraph | own
+        self._add_inlines(content, style.of_runs, _shaded(place, settings.get("shd", "")))
+        text, depth = self._text.take(), integer(settings.get("ilvl"))
+        label = self._label(settings, settings_of(first(properties, "rPr")), text) if "numId" in settings else ""
+        outline_level = integer(settings["outlineLvl"]) if "outlineLvl" in settings else None
+        return blocks.paragraph(text, label, min(depth, 8), outline_level, style.name)
+
+    def _label(self, settings: Settings, of_its_end: Settings, text: str) -> str:
+        style = self._styles.list_style(settings["numId"])
+        only_ends_a_section = "sectPr" in settings and not text
+        if style is None or only_ends_a_section or "del" in of_its_end or "moveFrom" in of_its_end:
             return ""
-        text = _text_of_import(posixpath.splitext(link.target)[1], self._package.read(link.target))
+        label = self._counters.label(style, integer(settings.get("ilvl")))
+        return "" if is_on(of_its_end.get("vanish")) and not text else label  # Word skips numbers in this way
+
+    def _add_inlines(self, elements: Iterable[Element], inherited: Settings, around: _Place) -> None:
+        for name, element, place in _within(elements, _INLINES, around):
+            if name == "r":
+                self._add_run(element, self._look(element, inherited, place), place)
+            elif name == "hyperlink":
+                start, link = len(self._text), place.links.get(link_id(element))
+                self._add_inlines(element, inherited, place)
+                if link and link.is_external:
+                    self._text.link(start, "#".join(filter(None, [link.target, attribute(element, "anchor")])))
+            elif name == "fldSimple":
+                self._text.begin_field()
+                self._text.add_code(attribute(element, "instr") or "")
+                if below(element, "t"):
+                    self._text.begin_result()
+                self._add_inlines(element, inherited, place)
+                self._text.end_field(Look(place.marks))
+            elif name in ("oMath", "oMathPara"):
+                self._text.add_shown(word_imports.equation(element), Look(place.marks))
+            else:
+                self._attached.append((element, place))
+
+    def _look(self, run: Element, inherited: Settings, place: _Place) -> Look:
+        own = settings_of(run[0]) if len(run) and name_of(run[0]) == "rPr" else {}
+        if not own and not inherited and not place.marks:
+            return PLAIN
+        settings = inherited | self._styles.named(own.get("rStyle")).of_runs | own
+        look, (colour, background) = look_of(settings), colours_of(settings)
+        background = background or place.background
+        is_unseen = colour == background or (colour == WHITE and background == _PAGE and self._page_is_blank)
+        marks = (*look.marks, HIDDEN) if is_unseen else look.marks
+        return look._replace(marks=marks + place.marks) if is_unseen or place.marks else look
+
+    @cached_property
+    def _page_is_blank(self) -> bool:
+        """Whether nothing lies behind the text, against which white could be seen."""
+        parts = [part for part in (self._package.main, *self._parts("header", "footer")) if part in self._package.parts]
+        return not any(_BEHIND_TEXT.search(piece) for part in parts for piece in self._package.pieces(part))
+
+    def _add_run(self, run: Iterable[Element], look: Look, place: _Place) -> None:
+        text = self._text
+        for piece in run:
+            match name := name_of(piece):
+                case "t" | "delText":
+                    text.add((piece.text or "").replace("\n", " "), look)
+                case "rPr":
+                    pass
+                case _ if name in _CHARACTERS:
+                    text.add_shown(_CHARACTERS[name], look)
+                case "sym":
+                    code = min(int(attribute(piece, "char") or "20", 16), sys.maxunicode)
+                    text.add_shown(as_shown(chr(code), attribute(piece, "font")), look)
+                case "fldChar":
+                    self._add_field_character(piece, look)
+                case "instrText":
+                    text.add_code(piece.text or "")
+                case "footnoteReference" | "endnoteReference":
+                    has_own_mark = is_on(attribute(piece, "customMarkFollows"))
+                    kind = name.removesuffix("Reference")
+                    text.add_shown(self._notes.of(kind, attribute(piece, "id"), has_own_mark=has_own_mark))
+                case "commentReference":
+                    text.add_shown(f"[comment {attribute(piece, 'id')}]")
+                case "ruby":  # a word with its reading above it, as names in Japanese often have
+                    word, reading = ("".join(each.text or "" for each in piece.iterfind(path)) for path in _RUBY)
+                    text.add_shown(f"{word}({reading})" if reading else word, look)
+                case "drawing" | "pict" | "object":
+                    self._add_drawing(piece, place)
+                case "contentPart":
+                    self._draft.left_out.thing("ink drawing")
+                case "AlternateContent":
+                    self._add_run(chosen_alternative(piece), look, place)
+                case _:
+                    self._add_inlines([piece], {}, place)
+
+    def _add_field_character(self, character: Element, look: Look) -> None:
+        match attribute(character, "fldCharType"):
+            case "begin":
+                self._text.begin_field()
+                if state := word_drawings.form_field_state(first(character, "ffData")):
+                    self._text.add_shown(state)
+            case "separate":
+                self._text.begin_result()
+            case "end":
+                self._text.end_field(look)
+
+    def _add_drawing(self, drawing: Element, place: _Place) -> None:
+        marks = word_drawings.marks_for(drawing, self._package, place.links, self._draft.left_out)
+        self._text.add_shown(" ".join(marks), Look(place.marks))
+        inside = place._replace(background=_UNKNOWN)
+        self._attached += [(box, inside) for box in word_drawings.own(drawing, "txbxContent")]
+
+    def _imported(self, link: Link | None) -> Iterator[TextBlock]:
+        if link is None or link.target not in self._package.parts:
+            return
+        data, content_type = self._package.read(link.target), self._package.content_type(link.target)
+        if "word" in content_type and zipfile.is_zipfile(io.BytesIO(data)):
+            inner = _Document(Package(zipfile.ZipFile(io.BytesIO(data))), self._draft, self._budget)
+            yield from inner.body()
+            yield from (TextBlock(text) for _, text in inner.beside_the_body())
+            return
+        text = word_imports.imported_text(data, content_type)
         if text is None:
             self._draft.left_out.attachment(posixpath.basename(link.target))
-        return text or ""
+        yield TextBlock(text or "")
 
 
-def _paragraph(like: Element, text: str) -> Element:
-    paragraph = sibling_of(like, "p")
-    paragraph.append(text_run(like, text))
-    return paragraph
+def _shaded(place: _Place, colour: str) -> _Place:
+    return place._replace(background=colour) if colour else place
 
 
-def _show_address(hyperlink: Element, link: Link | None) -> None:
-    """Write the address as text, since a link's id means nothing once its paragraph has been moved to another part."""
-    if link is None or not link.is_external:
-        return
-    anchor = attribute(hyperlink, "anchor")
-    address = f"{link.target}#{anchor}" if anchor else link.target
-    if "".join(piece.text or "" for piece in below(hyperlink, "t")).strip() != address:
-        hyperlink.insert(0, text_run(hyperlink, "["))
-        hyperlink.append(text_run(hyperlink, f"]({address})"))
-    unwrap(hyperlink)
-
-
-def _text_of_import(extension: str, data: bytes) -> str | None:
-    """None for a format that is not read."""
-    if extension == ".txt":
-        return data.decode(errors="replace")
-    if extension in (".mht", ".mhtml"):
-        page = email.message_from_bytes(data, policy=email.policy.default).get_body(("html", "plain"))
-        return _text_of_page(page.get_content()) if page else None
-    if extension in (".htm", ".html", ".xhtml"):
-        return _text_of_page(data.decode(errors="replace"))
-    if extension in (".docx", ".rtf"):
-        try:
-            return anydoc.to_markdown_bytes(data, "docx" if extension == ".docx" else "rtf")
-        except anydoc.ConvertError:
-            return None
-    return None
-
-
-def _text_of_page(html: str) -> str:
-    page = lxml.html.document_fromstring(f"<body>{html}")
-    for element in list(page.iter("script", "style", "title")):
-        element.drop_tree()
-    for element in page.iter("p", "div", "br", "li", "tr", "h1", "h2", "h3", "h4", "h5", "h6", "td", "th"):
-        element.tail = (" | " if element.tag in ("td", "th") else "\n") + (element.tail or "")
-    return re.sub(r"\s*\n\s*", "\n", page.text_content()).strip()
+def _taken(parent: Element, children: list[Element]) -> Iterator[Element]:
+    """Each child, which is removed once it has been read."""
+    for child in children:
+        yield child
+        child.clear()
+        parent.remove(child)

@@ -20,7 +20,7 @@ _BYTES_PER_CELL = 200
 _COPIES_OF_TEXT = 8  # as cells, lines, the whole and its encodings, some at several bytes a character
 _MOST_MERGED = 200
 _COLOUR = re.compile(r"\[[a-z]{3}", re.IGNORECASE)  # a format's own, such as [Red], overrides the font's
-_OWN_FONT = "\x02"  # a draft drops it, as it does every control character
+_OWN_FONT = "\ufdec"  # a draft drops it, as it does every noncharacter
 LAST_COLUMN = 16_384
 UNCOMPUTED = "uncomputed formula result"
 
@@ -65,7 +65,7 @@ class CellStyle(NamedTuple):
 
     def text(self, text: str) -> str:
         plain, seam, rest = text.partition(_OWN_FONT)
-        text = "<br>".join(as_shown(line, self.font) for line in plain.split("<br>")) + rest
+        text = "<br>".join(as_shown(line, self.font) for line in plain.split("<br>")) + rest.replace(_OWN_FONT, "")
         show = text_formatter(self.code)
         if show and text:
             text = show(text)

@@ -152,6 +152,7 @@ class _Spreadsheet:
         return CellStyle(font=settings.get("font-name"), is_struck=odf_text.is_struck(settings), is_unseen=is_unseen)
 
     def _drawn(self, shape: Element, sheet: Sheet) -> Iterator[str]:
+        opendocument.name_shapes(shape, self._styles, self._draft, sheet.name)
         for frame in below(shape, "frame"):
             mark = opendocument.frame_text(self._package, frame, self._draft, sheet.name)
             if mark:

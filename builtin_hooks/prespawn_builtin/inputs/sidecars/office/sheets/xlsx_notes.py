@@ -55,6 +55,7 @@ def drawn(package: Package, sheet: str, name: str, left_out: Omissions) -> Itera
     for part in package.linked(sheet, "drawing"):
         root, links = package.tree(part), package.links(part)
         drawings.mark_runs(root)
+        drawings.name_shapes(below(root, "sp", "cxnSp"), left_out, name)
         for anchor in root:
             for picture in below(anchor, "pic"):
                 left_out.thing("picture", name)
@@ -68,7 +69,7 @@ def drawn(package: Package, sheet: str, name: str, left_out: Omissions) -> Itera
         for chart in package.linked(part, "chart", "chartEx"):
             yield drawings.chart(package, chart)
         for diagram in package.linked(part, "diagramData"):
-            yield layout.labelled("diagram", "; ".join(drawings.paragraphs(package.tree(diagram))))
+            yield f"[diagram]\n{drawings.diagram(package.tree(diagram))}"
     for part in package.linked(sheet, "vmlDrawing"):
         yield from _check_boxes(package.tree(part))
 

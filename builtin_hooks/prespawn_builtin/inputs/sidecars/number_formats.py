@@ -225,6 +225,8 @@ def _fixed(tokens: list[str], value: Decimal, has_separators: bool = False) -> t
 def _filled_from_the_right(tokens: list[str], digits: str) -> str:
     """As in 000-00-0000. The leftmost place takes all the digits that are left."""
     places = sum(token in _DIGITS for token in tokens)
+    if places == len(tokens):  # as in most formats
+        return digits
     pieces = [] if places else [digits]
     for token in reversed(tokens):
         if token in _DIGITS:

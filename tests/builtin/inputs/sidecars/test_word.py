@@ -199,10 +199,11 @@ def test_an_activex_control_is_named(extract):
     assert found.left_out == ("1 ActiveX control",) and "[ActiveX control: Agree]" in found.text
 
 
-def test_a_part_that_is_cut_short_is_named(extract):
+@pytest.mark.parametrize("end", [b", not", b"<"])
+def test_a_part_that_is_cut_short_is_named(extract, end):
     document = docx.Document()
     document.sections[0].header.paragraphs[0].text = "DRAFT, not approved"
-    found = extract("a.docx", edited(saved(document.save), "word/header1.xml", lambda xml: xml.partition(b", not")[0]))
+    found = extract("a.docx", edited(saved(document.save), "word/header1.xml", lambda xml: xml.partition(end)[0]))
     assert found.left_out == ('whatever is lost from its damaged part "word/header1.xml"',)
 
 

@@ -18,7 +18,7 @@ _MARKUP = (".xml", ".rels", "mimetype")
 
 
 def parse(xml: bytes | str) -> Element:
-    root = etree.fromstring(xml if xml.strip() else "<empty/>", _PARSER)
+    root = etree.fromstring(xml or " ", _PARSER)
     return etree.Element("empty") if root is None else root
 
 
@@ -53,6 +53,11 @@ def attribute(element: Element | None, name: str) -> str | None:
             if _without_namespace(key) == name:
                 return str(value)
     return None
+
+
+def attributes(element: Element) -> dict[str, str]:
+    """All of them by name, each as `attribute` gives it."""
+    return {_without_namespace(key): value for key, value in reversed(element.items())}
 
 
 def link_id(element: Element) -> str:
@@ -98,8 +103,8 @@ class Package(Archive):
     def tree(self, name: str) -> Element:
         """The root of a part, which is empty if the part is missing. Edits to it are kept."""
         if name not in self._trees:
-            self._trees[name] = parse(self.read(name) if name in self.parts else b"")
-            if name in self.parts and not name.endswith(".vml") and _PARSER.error_log.filter_from_fatals():
+            self._trees[name] = parse(self.read(name) if name in self.parts else b"<missing/>")
+            if not name.endswith(".vml") and _PARSER.error_log.filter_from_fatals():
                 self.damaged.append(name)  # Excel's own VML is often not well-formed
             _choose_alternatives(self._trees[name])
         return self._trees[name]

@@ -1,15 +1,18 @@
 """What a slide takes from its layout and its master: places, colours, and shapes that it shows as its own."""
 
+from lxml import etree
+
 from prespawn_builtin.inputs.sidecars.office.package import Element, Package, attribute, below, first, integer, name_of
 from prespawn_builtin.inputs.sidecars.office.placement import SOME_COLOUR, Box, Shape
 
 _SHAPES = ("sp", "pic", "grpSp", "graphicFrame", "cxnSp")
 _TITLES = ("title", "ctrTitle")
 _QUARTER_TURN = 5_400_000
+_MAY_SHOW_THROUGH = etree.XPath(".//*[local-name()='alpha' or local-name()='blipFill' or @hidden=1 or @rot!=0]")
 
 
 def placeholder_of(shape: Element) -> Element | None:
-    return shape.find("*/{*}nvPr/{*}ph")
+    return first(shape[0], "nvPr", "ph") if len(shape) else None
 
 
 def _linked(package: Package, part: str, kind: str) -> str:
@@ -56,8 +59,9 @@ class SlideDesign:
         return str(name).upper() if name_of(fill[0]) == "srgbClr" else SOME_COLOUR
 
     def _shape(self, element: Element) -> Shape:
-        forms = [element, *self._inherited(placeholder_of(element))]
-        places = [place for form in forms for path in ("{*}xfrm", "*/{*}xfrm") for place in form.findall(path)]
+        placeholder = placeholder_of(element)
+        forms = [element, *self._inherited(placeholder)]
+        places = [place for form in forms for place in below(form, "xfrm")[:1]]
         fills = [child for form in forms for child in form.findall("{*}spPr/*") if name_of(child).endswith("Fill")]
         fill: str | None = SOME_COLOUR
         if name_of(element) == "sp" and fills:
@@ -65,14 +69,13 @@ class SlideDesign:
         elif name_of(element) == "sp" and not integer(attribute(first(element, "style", "fillRef"), "idx")):
             fill = None
         is_a_rectangle = name_of(element) == "sp" and attribute(first(element, "spPr", "prstGeom"), "prst") == "rect"
-        is_plain = not below(element, "alpha", "blipFill") and not element.xpath(".//*[@hidden=1 or @rot!=0]")
         return Shape(
             element,
             _box(places[0]) if places else None,
             paragraphs=sum(bool(below(paragraph, "t")) for paragraph in below(element, "p")),
             fill=fill,
-            is_solid=bool(fill) and is_a_rectangle and is_plain,
-            is_title=attribute(placeholder_of(element), "type") in _TITLES,
+            is_solid=bool(fill) and is_a_rectangle and not _MAY_SHOW_THROUGH(element),
+            is_title=attribute(placeholder, "type") in _TITLES,
         )
 
     def _inherited(self, placeholder: Element | None) -> list[Element]:

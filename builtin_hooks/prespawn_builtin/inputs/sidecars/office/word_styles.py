@@ -74,11 +74,11 @@ def colours_of(settings: Settings) -> tuple[str, str]:
 
 class Styles:
     def __init__(self, styles: Element, numbering: Element) -> None:
-        self._styles = {attribute(style, "styleId"): style for style in styles.findall("{*}style")}
+        self._styles = _by_key(styles, "style", "styleId")
         defaults = [key for key, style in self._styles.items() if is_on(attribute(style, "default"))]
         self._default = next((key for key in defaults if attribute(self._styles[key], "type") == "paragraph"), None)
-        self._definitions = {attribute(each, "abstractNumId"): each for each in numbering.findall("{*}abstractNum")}
-        self._lists = {attribute(each, "numId"): each for each in numbering.findall("{*}num")}
+        self._definitions = _by_key(numbering, "abstractNum", "abstractNumId")
+        self._lists = _by_key(numbering, "num", "numId")
         self._known: dict[str | None, ParagraphStyle] = {None: ParagraphStyle("", {}, {})}
         self.list_style = cache(self._list_style)
 
@@ -137,6 +137,10 @@ class Styles:
                 levels[depth] = levels[depth]._replace(start=integer(start))
                 restarted.add(depth)
         return ListStyle(attribute(definition, "abstractNumId"), levels, frozenset(restarted))
+
+
+def _by_key(root: Element, name: str, key: str) -> dict[str | None, Element]:
+    return {attribute(each, key): each for each in root.findall(f"{{*}}{name}") if attribute(each, key) is not None}
 
 
 def _value(element: Element | None, name: str) -> str | None:

@@ -65,7 +65,9 @@ class CellStyle(NamedTuple):
 
     def text(self, text: str) -> str:
         plain, seam, rest = text.partition(_OWN_FONT)
-        text = "<br>".join(as_shown(line, self.font) for line in plain.split("<br>")) + rest.replace(_OWN_FONT, "")
+        if is_symbolic(self.font):
+            plain = "<br>".join(as_shown(line, self.font) for line in plain.split("<br>"))
+        text = plain + rest.replace(_OWN_FONT, "")
         show = text_formatter(self.code)
         if show and text:
             text = show(text)

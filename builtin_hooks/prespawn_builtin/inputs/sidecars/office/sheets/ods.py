@@ -9,7 +9,7 @@ from prespawn_builtin.inputs.sidecars.budget import Budget
 from prespawn_builtin.inputs.sidecars.draft import Draft
 from prespawn_builtin.inputs.sidecars.number_formats import NEGATIVE, general, in_full
 from prespawn_builtin.inputs.sidecars.office import odf_text, opendocument
-from prespawn_builtin.inputs.sidecars.office.package import Element, Package, attribute, below, name_of
+from prespawn_builtin.inputs.sidecars.office.package import Element, Package, attribute, attributes, below, name_of
 from prespawn_builtin.inputs.sidecars.office.sheets.grid import (
     LAST_COLUMN,
     UNCOMPUTED,
@@ -33,8 +33,8 @@ def read_ods(package: Package, budget: Budget) -> Draft:
     return _Spreadsheet(package).read(budget)
 
 
-def _count(element: Element, name: str) -> int:
-    return max(int(attribute(element, f"number-{name}") or 1), 1)
+def _count(settings: dict[str, str], name: str) -> int:
+    return max(int(settings.get(f"number-{name}") or 1), 1)
 
 
 def _is_hidden(element: Element) -> bool:
@@ -79,7 +79,7 @@ class _Spreadsheet:
         for columns in below(table, "table-column"):
             if next(columns.iterancestors("{*}table")) is not table:
                 continue
-            end = min(column + _count(columns, "columns-repeated"), LAST_COLUMN + 1)
+            end = min(column + _count(attributes(columns), "columns-repeated"), LAST_COLUMN + 1)
             if _is_hidden(columns):
                 sheet.hidden_columns.update(range(column, end))
             self._column_styles |= dict.fromkeys(range(column, end), attribute(columns, "default-cell-style-name"))
@@ -100,7 +100,7 @@ class _Spreadsheet:
         number = 1
         for row in rows:
             cells = self._cells(row, number, sheet)
-            end = number + _count(row, "rows-repeated")
+            end = number + _count(attributes(row), "rows-repeated")
             if cells:
                 yield from (Row(each, cells, _is_hidden(row)) for each in range(number, min(end, _LAST_ROW + 1)))
             else:
@@ -109,22 +109,26 @@ class _Spreadsheet:
 
     def _cells(self, row: Element, number: int, sheet: Sheet) -> dict[int, str]:
         cells: dict[int, str] = {}
-        column = 1
+        column, row_style = 1, attribute(row, "default-cell-style-name")
         for cell in row:
-            end = min(column + _count(cell, "columns-repeated"), LAST_COLUMN + 1)
-            text = self._text(cell, cell_name(number, column), sheet)
+            settings = attributes(cell)
+            end = min(column + _count(settings, "columns-repeated"), LAST_COLUMN + 1)
+            text = self._text(settings, self._lines(cell, cell_name(number, column), sheet), sheet)
             for each in range(column, end) if text else ():
-                own_style = attribute(cell, "style-name") or attribute(row, "default-cell-style-name")
-                cells[each] = self._style_of(own_style or self._column_styles.get(each)).text(text)
-            last = (number + _count(cell, "rows-spanned") - 1, column + _count(cell, "columns-spanned") - 1)
+                style = settings.get("style-name") or row_style or self._column_styles.get(each)
+                cells[each] = self._style_of(style).text(text)
+            last = (number + _count(settings, "rows-spanned") - 1, column + _count(settings, "columns-spanned") - 1)
             if last != (number, column):
                 sheet.merged.append(f"{cell_name(number, column)}:{cell_name(*last)}")
             column = end
         return cells
 
-    def _text(self, cell: Element, name: str, sheet: Sheet) -> str:
+    def _lines(self, cell: Element, name: str, sheet: Sheet) -> list[str]:
+        """The cell's own text. Whatever else it holds becomes a remark on the sheet."""
+        if all(name_of(child) == "p" and not len(child) and not child.attrib for child in cell):  # as in most cells
+            return [(child.text or "").strip() for child in cell]
         self._styles.mark_text(cell)
-        for span in cell.iterfind("{*}p/{*}span") if len(cell) else ():
+        for span in cell.iterfind("{*}p/{*}span"):
             span.text = in_own_font(span.text or "")
         lines = []
         for child in cell:
@@ -135,16 +139,14 @@ class _Spreadsheet:
             else:
                 sheet.remarks += [f"{mark} at {name}" for mark in self._drawn(child, sheet)]
         sheet.remarks += [layout.labelled(f"link {name}", address) for address in odf_text.addresses(cell)]
-        formula = attribute(cell, "formula")
-        if formula and self._was_never_computed(cell, lines):
-            self._draft.left_out.thing(UNCOMPUTED, sheet.name)
-            return layout.table_cell(formula[formula.find("=") :])
-        return layout.table_cell(_with_full_value(lines, cell))
+        return lines
 
-    def _was_never_computed(self, cell: Element, lines: list[str]) -> bool:
-        if not lines and not _with_full_value(lines, cell):
-            return True
-        return not self._was_computed and float(attribute(cell, "value") or 1) == 0
+    def _text(self, settings: dict[str, str], lines: list[str], sheet: Sheet) -> str:
+        text, formula = _with_full_value(lines, settings), settings.get("formula")
+        if formula and (not (lines or text) or (not self._was_computed and float(settings.get("value") or 1) == 0)):
+            self._draft.left_out.thing(UNCOMPUTED, sheet.name)
+            text = formula[formula.find("=") :]
+        return layout.table_cell(text)
 
     def _style(self, name: str | None) -> CellStyle:
         settings = self._styles.named(name)
@@ -161,24 +163,24 @@ class _Spreadsheet:
             yield layout.labelled("text box", odf_text.plain_text(shape))
 
 
-def _with_full_value(lines: list[str], cell: Element) -> str:
+def _with_full_value(lines: list[str], settings: dict[str, str]) -> str:
     """The text as it is shown, followed by the value wherever it could be read as another."""
-    shown, kind = "\n".join(lines), attribute(cell, "value-type")
+    shown, kind = "\n".join(lines), settings.get("value-type")
     if kind == "date":
-        full = (attribute(cell, "date-value") or shown).removesuffix("T00:00:00").replace("T", " ")
+        full = (settings.get("date-value") or shown).removesuffix("T00:00:00").replace("T", " ")
         if full.startswith(shown):
             return full
     elif kind == "time":
-        full = _duration(attribute(cell, "time-value") or "") or shown
+        full = _duration(settings.get("time-value") or "") or shown
         if shown.lstrip("0") in (full.lstrip("0"), f"{full}:00".lstrip("0")):
             return shown
-    elif kind in ("float", "percentage", "currency") and (value := attribute(cell, "value")):
+    elif kind in ("float", "percentage", "currency") and (value := settings.get("value")):
         number = general(float(value) * 100) if kind == "percentage" else in_full(value)
         full = f"{number}%" if kind == "percentage" else number
-        if _reads_as(shown, float(number)) or re.match("#[A-Z]|Err:", shown):
+        if shown == full or _reads_as(shown, float(number)) or re.match("#[A-Z]|Err:", shown):
             return shown
     else:
-        return shown or attribute(cell, "string-value") or attribute(cell, "boolean-value") or ""
+        return shown or settings.get("string-value") or settings.get("boolean-value") or ""
     if lines and not shown:
         return f"[hidden: {full}]"
     return f"{shown} ({full})" if shown.strip("#") else full

@@ -108,9 +108,11 @@ def _text(source: Any, cell: Any, place: tuple[int, int], style: CellStyle) -> s
     if cell.ctype != xlrd.XL_CELL_TEXT:
         return style.number_reader()(repr(cell.value))
     own_font = source.book.xf_list[cell.xf_index].font_index
+    if place not in source.rich_text_runlist_map and not source.book.font_list[own_font].escapement:
+        return style.text(layout.table_cell(cell.value))
     runs = [(0, own_font), *source.rich_text_runlist_map.get(place, ())]
     text = layout.table_cell(_rich_text(cell.value, runs, source.book.font_list))
-    return CellStyle(style.code, is_unseen=style.is_unseen and len(runs) == 1).text(text)  # the runs have the font
+    return CellStyle(style.code).text(text)  # the runs have their own fonts
 
 
 def _rich_text(text: str, runs: list[tuple[int, int]], fonts: list[Any]) -> str:

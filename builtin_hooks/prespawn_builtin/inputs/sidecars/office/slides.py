@@ -87,7 +87,7 @@ class _Slide:
         self._left_out.thing(drawings.ACTIVEX, self._number, len(self._package.linked(self._part, "control")))
         shapes.extend(self._text_shape(text) for text in self._comments(authors))
         passages: list[Passage] = []
-        for part in self._parts_with_text():
+        for part in [*self._parts_with_text(), *self._package.linked(self._part, "diagramData")]:
             passages += ooxml_passages(self._package.tree(part))
             passages += ooxml_addresses(self._package.tree(part), self._package.links(part))
         if self._root.get("show") in ("0", "false"):

@@ -158,3 +158,12 @@ def test_a_deck_that_the_converter_refuses_still_has_its_words(extract, monkeypa
     monkeypatch.setattr(anydoc, "to_document", refuse)
     found = extract("good.pptx", sample("good.pptx"))
     assert "two offices opened" in found.text and "too many nodes" in found.left_out[0]
+
+
+def test_text_on_an_animated_slide_may_be_uncovered(body, deck):
+    shapes = blank_slide(deck).shapes
+    add_text(shapes, "Answer", 1, 1)
+    shapes.add_shape(MSO_SHAPE.RECTANGLE, *map(Inches, (0.9, 0.9, 3, 1)))
+    timing = b"<p:timing><p:spTgt/></p:timing></p:sld>"
+    data = edited(saved(deck.save), "ppt/slides/slide1.xml", lambda xml: xml.replace(b"</p:sld>", timing))
+    assert body("a.pptx", data) == "--- slide 1 ---\nAnswer"

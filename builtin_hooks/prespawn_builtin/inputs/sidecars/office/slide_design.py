@@ -40,6 +40,10 @@ class SlideDesign:
             shapes += self.shapes(first(root, "cSld", "spTree"))
         return [shape for shape in shapes if placeholder_of(shape.element) is None]
 
+    def tells_what_is_seen(self, slide: Element) -> bool:
+        """It does not if the slide's shapes come and go, or if it swaps the master's colours."""
+        return not any(below(root, "spTgt", "overrideClrMapping") for root in (slide, self._layout))
+
     def background(self, slide: Element) -> str:
         for root in (slide, self._layout, self._master):
             background = first(root, "cSld", "bg")

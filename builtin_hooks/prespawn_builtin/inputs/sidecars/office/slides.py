@@ -105,7 +105,7 @@ class _Slide:
     def _mark_text(self, shapes: Element) -> None:
         for part in self._parts_with_text():
             drawings.mark_runs(self._package.tree(part))
-        if not below(self._root, "spTgt"):  # or else its shapes come and go
+        if self._design.tells_what_is_seen(self._root):
             self._mark_unseen(self._design.shapes(shapes))
         for part in self._parts_with_text():
             for shape in below(self._package.tree(part), "sp", "grpSp", "graphicFrame"):

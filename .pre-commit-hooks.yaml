@@ -4,7 +4,7 @@
   description: Fails on a file that is broken, locked, or not what its name says.
   entry: prespawn scan --allow-empty
   language: python
-  files: (?i)\.(pdf|a?png|jpe?g|jpe|jfif|mpo|gif|webp|tiff?|bmp|avifs?|hei[cf]|xls[xmb]?|xlt[xm]|doc[xm]?|dot[xm]|ppt[xm]?|pps[xm]|pot[xm]|od[pst]|ico|ipynb|mp[34]|wav|m4[av]|aac|flac|og[ag]|opus|aiff?|3gp|mov|webm|mkv|avi|mpe?g|wmv|flv)$
+  files: (?i)\.(pdf|a?png|jpe?g|jpe|jfif|mpo|gif|webp|tiff?|bmp|avifs?|hei[cf]|xls[xmb]?|xlt[xm]|doc[xm]?|dot[xm]|ppt[xm]?|pps[xm]|pot[xm]|od[pst]|rtf|epub|ico|ipynb|mp[34]|wav|m4[av]|aac|flac|og[ag]|opus|aiff?|3gp|mov|webm|mkv|avi|mpe?g|wmv|flv)$
   require_serial: true
 
 - id: prespawn-check

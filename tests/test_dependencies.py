@@ -32,4 +32,4 @@ def imported_modules():
 def test_every_dependency_is_imported_and_every_import_is_declared():
     distributions = packages_distributions()
     imported = {name_of(distributions[module][0]) for module in imported_modules() - sys.stdlib_module_names}
-    assert imported == set(map(name_of, PROJECT["dependencies"] + PROJECT["optional-dependencies"]["heic"]))
+    assert imported == set(map(name_of, PROJECT["dependencies"]))

@@ -95,5 +95,5 @@ def test_the_pre_commit_hooks_take_the_right_files_and_fail_on_bad_ones(project)
     for hook, name in ((hooks["prespawn-scan"], "Q3.PDF"), (hooks["prespawn-check"], "tasks/q3.yaml")):
         assert re.search(hook["files"], name) and not re.search(hook["files"], ".github/workflows/ci.yaml")
         assert subprocess.run([*hook["entry"].split(), name], capture_output=True).returncode == 3
-    extensions = [extension for file_type in prespawn_file_types() for extension in file_type.extensions]
+    extensions = [extension for row in prespawn_file_types() if not row.is_container for extension in row.extensions]
     assert all(re.search(hooks["prespawn-scan"]["files"], f"x{extension}") for extension in extensions)

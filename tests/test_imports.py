@@ -7,6 +7,7 @@ from tests.project import REPOSITORY
 
 HEAVY = {
     *("PIL", "anydoc", "lxml", "magic", "msoffcrypto", "olefile", "pi_heif", "pikepdf", "pypdf", "pypdfium2", "xlrd"),
+    *("isal", "oxmsg", "zipfile"),
     *("pathspec", "platformdirs", "psutil", "rich", "tree_sitter", "yaml"),
     *(
         "ctypes",

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from prespawn.core.files import FileType as FileType
     from prespawn.core.files import InputFile as InputFile
     from prespawn.core.files import Inspection as Inspection
+    from prespawn.core.files import Member as Member
     from prespawn.core.files import Reference as Reference
     from prespawn.core.files import Sidecar as Sidecar
     from prespawn.core.findings import Finding as Finding
@@ -94,7 +95,7 @@ else:
         "core.events": "Answered ApiError Decision Deny Dropped Event Finished Replacement"
         " Round Spent Started Stop ToolCall ToolResult Warn",
         "core.failures": "Failure Outcome Signature",
-        "core.files": "Extract FileType InputFile Inspection Reference Sidecar",
+        "core.files": "Extract FileType InputFile Inspection Member Reference Sidecar",
         "core.findings": "Finding FindingCode",
         "core.model": "Candidate Limits Model",
         "core.opens": "Opens",

@@ -13,7 +13,7 @@ from PIL import Image
 from prespawn import Guard
 from prespawn.integrations.http import Client
 
-MODEL = "claude-sonnet-4-5"
+MODEL = "claude-sonnet-5"
 
 
 def image_block(data):

@@ -2,13 +2,16 @@
 
     python tests/bench/speed.py [--pdfs FOLDER] [--earlier PRESPAWN] [--only NAME ...]
 
-Needs pdfinfo (poppler-utils). Without --pdfs it scans copies of the fixtures, which are far smaller than real PDFs.
+`scan` and `damage` need pdfcpu on PATH (conda-forge has it), and `damage` needs pdftotext. Without --pdfs they use
+copies of a fixture, which is far smaller than a real PDF.
 """
 
 import argparse
 import json
 import os
 import platform
+import random
+import re
 import shlex
 import shutil
 import statistics
@@ -24,10 +27,11 @@ from streams import STREAMS, write_stream
 
 FILES = Path(__file__).parents[2] / "fixtures" / "files"
 PRESPAWN = str(Path(sys.executable).with_name("prespawn"))
+PDFCPU = ["pdfcpu", "validate"]
 BARE_PYTHON = [sys.executable, "-c", "pass"]
 CPUS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 EVENT = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": "cat x.pdf | head"}}
-POLICY = {"model": "claude-sonnet-4-5", "forbid_tool_on_extension": [".pdf"], "loop_guard": {"threshold": 0}}
+POLICY = {"model": "claude-sonnet-5", "forbid_tool_on_extension": [".pdf"], "loop_guard": {"threshold": 0}}
 
 # A process starts with its parent's high-water mark, so the parent that reads the mark must be a small one.
 PEAK = """
@@ -72,43 +76,67 @@ def empty_cache():
     shutil.rmtree("cache", ignore_errors=True)
 
 
+def sources_of(arguments):
+    return sorted(arguments.pdfs.rglob("*.pdf")) if arguments.pdfs else [FILES / "good.pdf"] * 311
+
+
 def scan(arguments):
-    sources = sorted(arguments.pdfs.rglob("*.pdf")) if arguments.pdfs else [FILES / "good.pdf"] * 311
     for copy in range(10):
         Path(f"pdfs/{copy}").mkdir(parents=True)
-        for number, source in enumerate(sources):
+        for number, source in enumerate(sources_of(arguments)):
             Path(f"pdfs/{copy}/{number}.pdf").write_bytes(source.read_bytes() + f"\n%{copy}-{number}\n".encode())
     time.sleep(3)  # a file that changed a moment ago is always hashed again
     paths = list(Path("pdfs").rglob("*.pdf"))
     names, size = "\n".join(map(str, paths)).encode(), sum(path.stat().st_size for path in paths)
-    pdfinfo, tenth, cold, cached, checkout = side_by_side(
+    pdfcpu, tenth, deep, cold, cached, checkout = side_by_side(
         3,
-        lambda: seconds(["xargs", f"-P{CPUS}", "-n1", "pdfinfo"], names, (0, 123)),
+        lambda: seconds(["xargs", f"-P{CPUS}", "-n400", *PDFCPU], names, (0, 123)),
         lambda: seconds([PRESPAWN, "scan", "pdfs/0"], codes=(0, 3), before=empty_cache),
+        lambda: seconds([PRESPAWN, "scan", "pdfs", "--deep"], codes=(0, 3), before=empty_cache),
         lambda: seconds([PRESPAWN, "scan", "pdfs"], codes=(0, 3), before=empty_cache),
         lambda: seconds([PRESPAWN, "scan", "pdfs"], codes=(0, 3)),
         lambda: seconds([PRESPAWN, "scan", "pdfs"], codes=(0, 3), before=lambda: [path.touch() for path in paths]),
     )
-    peer = f"`xargs -P{CPUS} -n1 pdfinfo`, {pdfinfo:.1f} s"
-    yield (
-        f"`scan`, cold, {len(paths):,} PDFs ({size / 1e6:,.0f} MB)",
-        f"{cold:.2f} s",
-        peer,
-        f"{pdfinfo / cold:.1f}x faster",
-    )
-    yield "the same, cached", f"{cached:.2f} s", "the same", f"{pdfinfo / cached:.0f}x faster"
-    yield (
-        "cached, every file touched, as by a fresh checkout",
-        f"{checkout:.2f} s",
-        "the same",
-        f"{pdfinfo / checkout:.0f}x faster",
-    )
-    yield (
-        "cold, ten times the files",
-        f"{cold:.2f} s",
-        f"a tenth of them, {tenth:.2f} s",
-        f"{cold / tenth:.1f}x the time",
-    )
+    peer = f"`xargs -P{CPUS} -n400 pdfcpu validate`, {pdfcpu:.2f} s"
+    for work, took in (
+        (f"`scan`, cold, {len(paths):,} PDFs ({size / 1e6:,.0f} MB)", cold),
+        ("the same, with `--deep`", deep),
+        ("`scan`, cached", cached),
+        ("cached, every file touched, as by a fresh checkout", checkout),
+    ):
+        yield work, f"{took:.2f} s", peer, f"{pdfcpu / took:.2f}x as fast"
+    yield against("cold, ten times the files", cold, "a tenth of them", tenth)
+
+
+def damage(arguments):
+    """Each PDF has 1, 64 and 512 bytes overwritten. A copy is harmed if pdftotext then gives other text."""
+
+    def text(path):
+        return subprocess.run(["pdftotext", path, "-"], capture_output=True).stdout
+
+    def refused_by_scan(folder):
+        report = json.loads(subprocess.run([PRESPAWN, "scan", folder, "--format", "json"], capture_output=True).stdout)
+        return len({finding["path"] for finding in report["findings"] if finding["severity"] == "block"})
+
+    def refused_by_pdfcpu(folder):
+        return sum(subprocess.run([*PDFCPU, path], capture_output=True).returncode != 0 for path in folder.iterdir())
+
+    chance, sound, harmed = random.Random(arguments.seed), Path("sound"), Path("harmed")
+    sound.mkdir()
+    harmed.mkdir()
+    for number, source in enumerate(sources_of(arguments)):
+        data, original = source.read_bytes(), text(source)
+        if not re.search(rb"\w", original):
+            continue
+        (sound / f"{number}.pdf").write_bytes(data)
+        for length in (1, 64, 512):
+            at, copy = chance.randrange(max(1, len(data) - length)), harmed / f"{number}-{length}.pdf"
+            copy.write_bytes(data[:at] + chance.randbytes(length) + data[at + length :])
+            if text(copy) == original:
+                copy.unlink()
+    for folder, which in ((harmed, "harmed copies caught"), (sound, "originals refused")):
+        work = f"{which}, of {len(list(folder.iterdir()))}"
+        yield work, str(refused_by_scan(folder)), f"`pdfcpu validate`, {refused_by_pdfcpu(folder)}", ""
 
 
 def time_the_gate():
@@ -218,7 +246,7 @@ def let_the_gate_settle():
 
 
 def check(_):
-    command = [PRESPAWN, "check", "--prompt", "Read x.pdf", "--model", "claude-sonnet-4-5"]
+    command = [PRESPAWN, "check", "--prompt", "Read x.pdf", "--model", "claude-sonnet-5"]
     cold, cached, peer = side_by_side(
         20,
         lambda: seconds(command, before=empty_cache),
@@ -295,6 +323,7 @@ def status(_):
 def main():
     measured = (
         scan,
+        damage,
         gate,
         first_read,
         before_tool,
@@ -310,6 +339,7 @@ def main():
     benchmarks = {each.__name__: each for each in measured}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--pdfs", type=lambda name: Path(name).resolve(), help="a folder of real PDFs")
+    parser.add_argument("--seed", type=int, default=1, help="chooses the bytes that `damage` overwrites")
     parser.add_argument("--earlier", help="the `prespawn` command of an earlier release, to compare sidecars with")
     parser.add_argument("--only", nargs="+", choices=benchmarks, default=list(benchmarks))
     parser.add_argument("--as-agent", action="store_true", help=argparse.SUPPRESS)

@@ -52,7 +52,7 @@ def arguments(call, path_key):
 
 def claude_record(role, block, turn, **fields):
     usage = {"input_tokens": 12, "cache_read_input_tokens": 48_000, "output_tokens": 90}
-    details = {"id": turn, "type": "message", "model": "claude-sonnet-4-5", "stop_reason": None, "usage": usage}
+    details = {"id": turn, "type": "message", "model": "claude-sonnet-5", "stop_reason": None, "usage": usage}
     message = {**(details if role == "assistant" else {}), "role": role, "content": [block]}
     envelope = {"parent_tool_use_id": None, "session_id": SESSION, "uuid": SESSION, "timestamp": TIME}
     return {"type": role, "message": message, **envelope, **fields}

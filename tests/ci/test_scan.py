@@ -1,5 +1,6 @@
 import json
 import os
+import subprocess
 
 import pytest
 
@@ -174,3 +175,24 @@ def test_a_glob_that_matches_nothing_is_not_hidden_by_one_that_does(project):
     with pytest.raises(prespawn.UsageError, match="dcos"):
         prespawn.scan(["dcos/*.pdf", "*.pdf"])
     assert names(prespawn.scan(["dcos/*.pdf", "*.pdf"], allow_empty=True)) == ["good.pdf"]
+
+
+@pytest.mark.parametrize(
+    "setup",
+    [
+        "git init -q && git add -f docs",
+        "git init -q --object-format=sha256 && git add -f docs",
+        "git init -q && git add -f docs && git update-index --index-version 4",
+        "git init -q && git add -f docs && git update-index --split-index",
+        "git init -q && git add -fN docs",
+        "git init -q --separate-git-dir ../elsewhere-$$ && git add -f docs",
+    ],
+)
+def test_scan_takes_an_ignored_file_that_git_tracks_and_runs_nothing(project, setup):
+    project.write(".gitignore", "*.pdf\nbuild/")
+    for name in ("docs/a.pdf", f"docs/build/{'long' * 50}.pdf", "docs/zä.pdf"):
+        project.add("truncated.pdf", name)
+    subprocess.run(f"{setup} && git config core.fsmonitor 'touch ran'", shell=True, check=True)
+    project.add("truncated.pdf", "docs/build/untracked.pdf")
+    assert project.scan(".").codes == ["pdf-truncated"] * 3
+    assert not (project.root / "ran").exists()

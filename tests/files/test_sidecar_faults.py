@@ -46,23 +46,29 @@ def test_time_spent_waiting_for_a_cpu_does_not_count(project, monkeypatch):
 
 
 @pytest.mark.parametrize("body", ["time.sleep(60)", "while True: pass"])
-def test_a_timeout_warns_and_blames_nothing_else(project, body):
+def test_a_timeout_blocks_and_blames_nothing_else(project, body):
     project.add("good.xlsx")
     done = project.check(attachments=["good.xlsx"], limits={"check_seconds": 1}, **extractor(project, body))
-    warnings = warnings_of(done.json["findings"])
-    assert done.returncode == 0 and list(warnings) == ["check-timeout"]
-    assert "check_seconds" in warnings["check-timeout"] and "extra" not in warnings["check-timeout"].split()
+    (finding,) = done.json["findings"]
+    assert (done.returncode, finding["code"]) == (3, "check-timeout") and "check_seconds" in finding["fix"]
+
+
+@pytest.mark.parametrize("way_out", [{"forbid_tool_on_extension": [".xlsx"]}, {"severity": {"check-crashed": "warn"}}])
+def test_a_file_with_no_text_only_warns_if_the_task_itself_says_so(project, way_out):
+    project.add("good.xlsx")
+    done = project.check(attachments=["good.xlsx"], **extractor(project, "raise ValueError('oops')"), **way_out)
+    assert done.returncode == 0 and "oops" in warnings_of(done.json["findings"])["check-crashed"]
 
 
 @pytest.mark.parametrize(("body", "cause"), [("raise ValueError('oops')", "oops"), ("os.abort()", "SIGABRT")])
 @pytest.mark.parametrize("takes", [["text"], ["text", "image", "pdf"]])
-def test_a_crash_warns_with_its_cause(project, body, cause, takes):
+def test_a_crash_blocks_with_its_cause(project, body, cause, takes):
     project.add("good.pdf")
     keys = extractor(project, body) | {"model": {"name": "local", "input": takes}}
     if "pdf" not in takes:
         del keys["extends"]
     done = project.check(attachments=["good.pdf"], **keys)
-    assert done.returncode == 0 and cause in warnings_of(done.json["findings"])["check-crashed"]
+    assert (done.returncode, done.codes) == (3, ["check-crashed"]) and cause in done.stdout
 
 
 @pytest.mark.parametrize(("name", "kind"), [("encrypted.pdf", "pdf"), ("encrypted.xlsx", "office")])
@@ -83,14 +89,14 @@ def test_a_full_cache_disk_sends_sidecars_to_the_temporary_folder(project, tmp_p
     assert not report.findings and sidecar.is_relative_to(tmp_path)
 
 
-def test_a_disk_that_fills_up_only_warns(project, monkeypatch):
+def test_a_disk_that_fills_up_is_named_as_the_cause(project, monkeypatch):
     def fail(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     project.add("good.pdf")
     monkeypatch.setattr(derived, "write_atomically", fail)
     report = prespawn.check(project.task(attachments=["good.pdf"], **KEYS))
-    assert report.status == "ready" and "No space left" in report.findings[0].message
+    assert report.status == "blocked_on_input" and "No space left" in report.findings[0].message
 
 
 @pytest.fixture

@@ -49,7 +49,7 @@ def test_a_looser_limit_never_blocks_what_was_converted(project):
     report = prespawn.check({"attachments": ["a.png"], "model": "sonnet", "convert": True, "limits": limits})
     assert report.status == "ready" and os.path.getsize(report.files[0].copies[0]) <= 300_000
     report = prespawn.check({"attachments": ["a.png"], "model": "sonnet", "limits": {"image_bytes": "1MB"}})
-    assert report.findings[0].message.endswith("the task allows 1 MB")
+    assert report.findings[0].message.startswith("is 1.08 MB; the task allows 1 MB;")
 
 
 def test_a_cached_answer_ends_with_any_code_of_its_package(project):

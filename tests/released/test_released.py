@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 
 import prespawn
+from prespawn import Task
+from prespawn.core.codec import from_json
 
 HERE = Path(__file__).parent
 SETTINGS = {"claude": ".claude/settings.json", "codex": ".codex/hooks.json", "gemini": ".gemini/settings.json"}
@@ -64,3 +66,9 @@ def test_a_hook_that_a_release_installed_is_replaced_and_removed(project, agent)
         assert len({group.get("matcher") for group in groups}) == len(groups)
     assert "Removed the hook" in project.cli("uninstall", agent).stdout
     assert "hooks" not in json.loads(path.read_text())
+
+
+@pytest.mark.parametrize("stored", [True, False])
+def test_a_task_whose_convert_is_a_boolean_opens(stored):
+    task = from_json(json.dumps({"id": "a", "root": "/", "workdir": "/", "convert": stored}), Task)
+    assert task.convert is stored

@@ -21,6 +21,7 @@ class Encoded(NamedTuple):
     format: str  # "png" or "jpeg"
     data: bytes
     size: tuple[int, int]
+    is_fine: bool = True  # False for a JPEG of less than the best quality
 
     @property
     def extension(self) -> str:
@@ -45,9 +46,9 @@ def _best(picture: Image.Image, target: Target, most_bytes: float, is_photo: boo
     """The first encoding that fits, or else the smallest."""
     formats = target.limits.image_formats or ("png", "jpeg")
     tried = []
-    if "png" in formats and not (is_photo and "jpeg" in formats):
+    if "png" in formats and not (is_photo and "jpeg" in formats and picture.mode != "RGBA"):
         tried.append(_saved(picture, "png", compress_level=4))
-        if len(tried[0].data) <= min(most_bytes, _LARGEST_PNG):
+        if len(tried[0].data) <= (most_bytes if target.lossless else min(most_bytes, _LARGEST_PNG)):
             return tried[0]
     if "jpeg" in formats:
         for quality in _JPEG_QUALITIES:
@@ -68,7 +69,7 @@ def _scaled(picture: Image.Image, scale: float) -> Image.Image:
 def _saved(picture: Image.Image, name: str, **options: int) -> Encoded:
     out = io.BytesIO()
     picture.save(out, name.upper(), **options)
-    return Encoded(name, out.getvalue(), picture.size)
+    return Encoded(name, out.getvalue(), picture.size, options.get("quality") in (None, _JPEG_QUALITIES[0]))
 
 
 def on_background(picture: Image.Image) -> Image.Image:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import cast
 
 from PIL import Image, ImageOps
+from PIL.TiffImagePlugin import TiffImageFile
 
 from prespawn_builtin.inputs import images as checks
 from prespawn_builtin.inputs.faults import Fault
@@ -15,6 +16,9 @@ from prespawn_builtin.inputs.formats import Format
 _PAGED = ("tiff", "heic")  # in other formats, further frames are an animation
 _FRAMES_OF_AN_ANIMATION = 4  # the first is often blank, and most of the others repeat their neighbours
 _DEEP_MODES = ("I;16", "I;16L", "I;16B", "I;16N", "I", "F")
+# Two tags of TIFF 6.0, each with one of its values.
+_SUBFILE_TYPE, _REDUCED = 254, 1
+_PHOTOMETRIC, _WHITE_IS_ZERO = 262, 0
 
 
 class Frames:
@@ -22,8 +26,9 @@ class Frames:
 
     def __init__(self, path: Path, actual: Format) -> None:
         self._image = _open(path, actual)
-        # A JPEG's further frames are a camera's previews.
-        self.count: int = 1 if actual.name == "jpeg" else getattr(self._image, "n_frames", 1)
+        self._indexes = _indexes_in(self._image, actual)
+        self.count = len(self._indexes)
+        self._image.seek(self._indexes[0])
         self.unit = "page" if actual.name in _PAGED or self.count == 1 else "frame"
         self.size = self._image.size
         self.is_rotated = checks.is_rotated(self._image)
@@ -37,12 +42,12 @@ class Frames:
 
     def picture(self, number: int) -> Image.Image:
         """One page or frame, in Pillow's mode 1, L, RGB or RGBA, and with no metadata."""
-        if self.count > 1:
-            self._image.seek(number - 1)
+        self._image.seek(self._indexes[number - 1])
         picture = _with_square_pixels(ImageOps.exif_transpose(self._image))
         if picture.mode in _DEEP_MODES:
             self.were_stretched = True
-            picture = _stretched(picture)
+            is_negative = getattr(self._image, "tag_v2", {}).get(_PHOTOMETRIC) == _WHITE_IS_ZERO
+            picture = ImageOps.invert(_stretched(picture)) if is_negative else _stretched(picture)
         picture = _in_srgb(picture)
         if picture.has_transparency_data:
             picture = picture.convert("RGBA")
@@ -54,15 +59,29 @@ class Frames:
 
 def _open(path: Path, actual: Format) -> Image.Image:
     if actual.name == "heic":
-        try:
-            import pi_heif
-        except ImportError:
-            raise Fault("image-format-unsupported", "HEIC needs an extra", "pip install 'prespawn[heic]'") from None
-        pi_heif.register_heif_opener(decode_threads=1)
-    image = Image.open(path, formats=["HEIF" if actual.name == "heic" else actual.name.upper()])
+        from pi_heif.as_plugin import register_heif_opener
+
+        register_heif_opener(decode_threads=1)
+    # Given a path, Pillow maps an uncompressed TIFF into memory, and then scrambles one that is stored on its side.
+    image = Image.open(
+        io.BytesIO(path.read_bytes()), formats=["HEIF" if actual.name == "heic" else actual.name.upper()]
+    )
     if image.width * image.height > checks.MAX_PIXELS:
         raise Fault("image-too-large", "it has too many pixels to decode safely", "export it at a smaller size")
     return image
+
+
+def _indexes_in(image: Image.Image, actual: Format) -> list[int]:
+    """Without a camera's previews, which follow a JPEG, and without a TIFF's thumbnails."""
+    indexes = list(range(1 if actual.name == "jpeg" else getattr(image, "n_frames", 1)))
+    if not isinstance(image, TiffImageFile):
+        return indexes
+    pages = []
+    for index in indexes:
+        image.seek(index)
+        if not image.tag_v2.get(_SUBFILE_TYPE, 0) & _REDUCED:
+            pages.append(index)
+    return pages or indexes
 
 
 def _with_square_pixels(picture: Image.Image) -> Image.Image:

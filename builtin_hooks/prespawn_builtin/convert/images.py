@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
 from PIL import Image
 
 from prespawn import Conversion, Copy, Target
 from prespawn_builtin.convert.encoding import Encoded, encode
 from prespawn_builtin.convert.frames import Frames
 from prespawn_builtin.convert.image_text import image_as_text
-from prespawn_builtin.convert.pages import beyond_the_cap, chosen_pages
+from prespawn_builtin.convert.pages import beyond_the_cap, check_the_cap, chosen_pages, for_a_crowd
 from prespawn_builtin.convert.tiles import needs_tiles, tiles_of
 from prespawn_builtin.inputs.formats import Format
 from prespawn_builtin.ranges import ranges
@@ -23,10 +24,22 @@ def convert_image(path: Path, actual: Format, target: Target, seconds: float) ->
     frames = Frames(path, actual)
     numbers = chosen_pages(target, frames.count) or frames.worth_showing()
     if "image" not in target.input:
-        return image_as_text(path.name, frames, numbers, seconds)
+        if target.lossless:
+            return None
+        reading = image_as_text(path.name, frames, numbers, seconds)
+        return replace(reading, lacks_pages=reading.provisional)  # time ran out
     if not target.pages and _fits(path, actual, frames, target):
         return None
+    target = for_a_crowd(len(numbers), target)
+    if target.lossless and (frames.unit == "frame" or _must_be_shrunk(frames.size, target)):
+        return None
+    check_the_cap(frames.unit, len(numbers), target)
     return _Pictures(actual, frames, target).convert(numbers)
+
+
+def _must_be_shrunk(size: tuple[int, int], target: Target) -> bool:
+    side = target.limits.image_side
+    return side is not None and max(size) > side and not needs_tiles(size, target)
 
 
 def _fits(path: Path, actual: Format, frames: Frames, target: Target) -> bool:
@@ -49,7 +62,7 @@ class _Pictures:
         self._formats: set[str] = set()
         self._lacks: list[str] = []
         self._shrunk_to: tuple[int, int] | None = None
-        self._tiled = False
+        self._tiled = self._is_capped = False
 
     def convert(self, numbers: Sequence[int]) -> Conversion:
         frames = self._frames
@@ -57,6 +70,7 @@ class _Pictures:
         for number in numbers:
             if len(self._copies) == self._target.most_copies:
                 self._lacks.append(beyond_the_cap(frames.unit, numbers[len(done) :], self._target))
+                self._is_capped = True
                 break
             self._add(frames.picture(number), f"{frames.unit}-{number}" if frames.count > 1 else "")
             done.append(number)
@@ -64,7 +78,8 @@ class _Pictures:
             self._lacks.append(f"the motion, since only frames {ranges(done)} of {frames.count:,} are kept")
         if frames.were_stretched:
             self._lacks.append("the exact values of its pixels, which were stretched to 256 greys")
-        return Conversion(summary=self._summary(), copies=tuple(self._copies), lacks=tuple(dict.fromkeys(self._lacks)))
+        lacks, lacks_pages = tuple(dict.fromkeys(self._lacks)), self._is_capped and frames.unit == "page"
+        return Conversion(summary=self._summary(), copies=tuple(self._copies), lacks=lacks, lacks_pages=lacks_pages)
 
     def _add(self, picture: Image.Image, name: str) -> None:
         if not needs_tiles(picture.size, self._target):
@@ -77,6 +92,7 @@ class _Pictures:
             self._add_copy(tile, f"{name}-tile-{number}".lstrip("-"), picture.size)
         if len(tiles) > room:
             self._lacks.append(beyond_the_cap("tile", range(room + 1, len(tiles) + 1), self._target))
+            self._is_capped = True
 
     def _add_copy(self, picture: Image.Image, name: str, whole: tuple[int, int]) -> None:
         encoded = encode(picture, self._target, is_photo=self._actual.name in _PHOTO_FORMATS)
@@ -90,10 +106,15 @@ class _Pictures:
         if scale < 1:
             self._shrunk_to = encoded.size
             self._lacks.append(f"detail, at {scale:.0%} of its width")
-        elif encoded.format == "jpeg":
+        elif encoded.format == "jpeg" and not (encoded.is_fine and self._only_changes_the_form_of_a_photo):
             self._lacks.append("the finest detail, to JPEG compression")
         if encoded.format == "jpeg" and picture.mode == "RGBA":
             self._lacks.append("transparency")
+
+    @property
+    def _only_changes_the_form_of_a_photo(self) -> bool:
+        """Its camera has dropped the finest detail already. A JPEG that is saved in fewer bytes loses more."""
+        return self._actual.name == "heic" or (self._actual.name == "jpeg" and (self._frames.is_rotated or self._tiled))
 
     def _summary(self) -> str:
         formats, count = " or ".join(sorted(self._formats)), len(self._copies)

@@ -12,9 +12,11 @@ from PIL import Image
 from prespawn import Conversion, Copy, Target
 from prespawn_builtin.convert.encoding import encode
 from prespawn_builtin.convert.ocr import OCR_MARK, Ocr, check_for_tesseract, has_tesseract
-from prespawn_builtin.convert.pages import beyond_the_cap, chosen_pages
+from prespawn_builtin.convert.pages import beyond_the_cap, check_the_cap, chosen_pages
 from prespawn_builtin.inputs.faults import Fault
+from prespawn_builtin.inputs.formats import FORMATS
 from prespawn_builtin.inputs.sidecars.budget import Budget
+from prespawn_builtin.inputs.sidecars.members import finish_with_members
 from prespawn_builtin.inputs.sidecars.pdf.document import read_pdf
 from prespawn_builtin.ranges import numbered
 
@@ -29,14 +31,17 @@ def convert_pdf(path: Path, target: Target, seconds: float, memory: float) -> Co
     if target.pages:
         return _chosen_pages(path, target)
     is_too_big = any(code in _TOO_BIG for code in target.codes) and _is_over_limits(path, target)
-    if not is_too_big and not target.pages_without_text:
+    unread = _count_not_blank(path, target.pages_without_text) if target.pages_without_text else 0
+    if not (is_too_big or unread) or (target.lossless and not (unread and "image" in target.input)):
         return None
+    check_the_cap("page", unread, target)
     filler = _PagePictures(target) if "image" in target.input else _Readings(seconds)
-    extract = read_pdf(path, Budget(seconds, memory), filler.fill).finish(path.name)
-    if not extract.has_text or not (is_too_big or filler.filled):
+    budget = Budget(seconds, memory)
+    draft = read_pdf(path, budget, filler.fill)
+    if not draft.has_text or not (is_too_big or filler.filled):
         filler.give_up()
         return None
-    lacks = ["its layout", *extract.left_out] if is_too_big else []
+    extract = finish_with_members(draft, path, FORMATS["pdf"], budget)
     summary = "is given as its text"
     if filler.filled:
         summary += f", with {filler.summary()}"
@@ -44,7 +49,8 @@ def convert_pdf(path: Path, target: Target, seconds: float, memory: float) -> Co
         summary=summary,
         copies=tuple(filler.copies),
         text=replace(extract, text=extract.text.replace(filler.mark, "\0")),
-        lacks=(*lacks, *filler.lacks()),
+        lacks=(*(["its layout"] if is_too_big else []), *extract.left_out, *filler.lacks()),
+        lacks_pages=bool(filler.passed_over) or f"--- page {draft.count} ---" not in extract.text,
         provisional=filler.is_provisional(),
     )
 
@@ -56,6 +62,12 @@ def _is_over_limits(path: Path, target: Target) -> bool:
         return True
     with path.open("rb") as file, closing(pypdfium2.PdfDocument(file)) as document:
         return limits.pdf_pages is not None and len(document) > limits.pdf_pages
+
+
+def _count_not_blank(path: Path, numbers: Sequence[int]) -> int:
+    """A book's blank pages are no reason to read all of it again."""
+    with path.open("rb") as file, closing(pypdfium2.PdfDocument(file)) as document:
+        return sum(next(document[number - 1].get_objects(), None) is not None for number in numbers)
 
 
 class _PageFiller:
@@ -142,7 +154,8 @@ def _chosen_pages(path: Path, target: Target) -> Conversion:
         kept, rest = numbers[: target.most_copies], numbers[target.most_copies :]
         copies = tuple(_picture_of(document[number - 1], number, target) for number in kept)
     lacks = (beyond_the_cap("page", rest, target),) if rest else ()
-    return Conversion(summary=f"was drawn, with {_as_pictures(kept)}", copies=copies, lacks=lacks)
+    summary = f"was drawn, with {_as_pictures(kept)}"
+    return Conversion(summary=summary, copies=copies, lacks=lacks, lacks_pages=bool(rest))
 
 
 def _as_pictures(pages: Sequence[int]) -> str:

@@ -58,7 +58,7 @@ def _count_whole_pages(pdf: pikepdf.Pdf, data: bytes) -> int:
     pages = len(pdf.pages)
     if not pages or pdf.Root.Pages.get("/Count") != pages:
         raise Fault("pdf-malformed", "some of its pages are gone")
-    for damage in damaged_pages(pdf, StreamCheck(pdf, io.BytesIO(data), deep=True)):
+    for damage in damaged_pages(pdf, StreamCheck(pdf, io.BytesIO(data))):
         raise Fault("pdf-malformed", str(damage))
     if any(map(_GUESSES.search, pdf.get_warnings())):
         raise Fault("pdf-malformed", "its pages cannot all be shown to be whole")

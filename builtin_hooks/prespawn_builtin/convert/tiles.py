@@ -20,7 +20,7 @@ def needs_tiles(size: tuple[int, int], target: Target) -> bool:
 
 
 def tiles_of(picture: Image.Image, target: Target) -> list[Image.Image]:
-    """Tiles from the top or the left, each overlapping the next. A picture that is broader than a tile is shrunk."""
+    """Tiles from the top or the left, each overlapping the next. Broad ones are shrunk, if they may be."""
     side, breadth, length = _tile_side(target), min(picture.size), max(picture.size)
     span = max(side, breadth)
     count = math.ceil((length - span) / (span * (1 - _OVERLAP))) + 1
@@ -31,7 +31,8 @@ def tiles_of(picture: Image.Image, target: Target) -> list[Image.Image]:
             tile = picture.crop((0, start, breadth, start + span))
         else:
             tile = picture.crop((start, 0, start + span, breadth))
-        tile.thumbnail((side, side), Image.Resampling.LANCZOS)
+        if not target.lossless:
+            tile.thumbnail((side, side), Image.Resampling.LANCZOS)
         tiles.append(tile)
     return tiles
 

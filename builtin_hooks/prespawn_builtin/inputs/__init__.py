@@ -15,8 +15,8 @@ from prespawn import (
     hookimpl,
 )
 from prespawn_builtin.inputs.faults import CODES
-from prespawn_builtin.inputs.formats import FORMATS, SIGNATURES, UNMISTAKABLE, WITH_TEXT
-from prespawn_builtin.inputs.lack_of_text import judge_text
+from prespawn_builtin.inputs.formats import FORMATS, RECORDINGS, SIGNATURES, UNMISTAKABLE, WITH_TEXT, WRITTEN_AS_TEXT
+from prespawn_builtin.inputs.lack_of_text import XFA_FORM, judge_text
 
 _PARSERS = {
     "pdf": (f"{__name__}.inspection", f"{__name__}.pdf.structure", f"{__name__}.pdf.streams"),
@@ -31,10 +31,11 @@ def prespawn_file_types() -> Iterator[FileType]:
         yield FileType(
             kind=row.kind,
             extensions=row.extensions,
-            modality=None if row.kind in ("office", "notebook") else row.kind,
+            modality=row.kind if row.kind in ("pdf", "image", *RECORDINGS) else None,
             has_text=row.kind in WITH_TEXT,
             signature=SIGNATURES[row.name] if row.name in UNMISTAKABLE else None,
-            opaque=row.kind == "office",
+            opaque=row.kind in ("office", "archive", "mail") and row.name not in WRITTEN_AS_TEXT,
+            shared_with_text=row.name == "msg",  # ROS and Tcl keep messages of their own in such files
             parsers=_PARSERS.get(row.kind, ()),
         )
 
@@ -76,5 +77,7 @@ def prespawn_make_sidecar(path: Path, seconds: float, memory: float) -> Extract 
 @hookimpl
 def prespawn_judge_file(presentation: Presentation, context: Context) -> Iterator[Finding]:
     kind = presentation.file.kind
+    if presentation.file.facts.get("xfa"):
+        yield XFA_FORM
     if presentation.text and (kind == "office" or (kind == "pdf" and presentation.withheld)):
         yield from judge_text(presentation, presentation.text, context)

@@ -48,7 +48,15 @@ CODES = (
         convertible=True,
         about="password",
     ),
+    FindingCode("archive-malformed", "block", "The zip archive is cut short or damaged.", about="damage"),
+    FindingCode("archive-encrypted", "block", "The zip archive needs a password.", about="password"),
+    FindingCode("mail-malformed", "block", "The mail is cut short or damaged.", about="damage"),
+    FindingCode("notebook-malformed", "block", "The notebook is not valid JSON.", about="syntax"),
 )
+
+# Of one zip, mail or document. They are held in memory, and written out for each task.
+MAX_MEMBERS = 2000
+MAX_MEMBER_BYTES = 256 * 1024**2
 
 FETCH_AGAIN = "download or export it again; retrying the task will not help"
 
@@ -73,6 +81,15 @@ def pdf_password() -> Fault:
 
 def office_password() -> Fault:
     return Fault("office-encrypted", "needs a password", BY_PASSWORD)
+
+
+def check_members(count: int, size: int) -> None:
+    """Refuse a container that holds more than is opened."""
+    fix = "unpack it and name the files that matter, or list it under ignore_inputs if it is meant for tools"
+    if count > MAX_MEMBERS:
+        raise Fault("file-too-large", f"holds {count:,} files, past the {MAX_MEMBERS:,} that are opened", fix)
+    if size > MAX_MEMBER_BYTES:
+        raise Fault("file-too-large", f"holds {size // 1024**2:,} MiB, past the 256 MiB that are opened", fix)
 
 
 class InflationBudget:

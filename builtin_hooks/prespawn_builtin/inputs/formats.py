@@ -46,6 +46,13 @@ FORMATS = {
         Format("ods", "office", "an OpenDocument spreadsheet", f"{_ODF}spreadsheet", (".ods",)),
         Format("odt", "office", "an OpenDocument text", f"{_ODF}text", (".odt",)),
         Format("odp", "office", "an OpenDocument presentation", f"{_ODF}presentation", (".odp",)),
+        Format("rtf", "office", "an RTF document", "application/rtf", (".rtf",)),
+        Format("epub", "office", "an EPUB book", "application/epub+zip", (".epub",)),
+        Format("zip", "archive", "a zip archive", "application/zip", (".zip",)),
+        Format("eml", "mail", "a mail", "message/rfc822", (".eml",)),
+        Format("msg", "mail", "an Outlook mail", "application/vnd.ms-outlook", (".msg",)),
+        # One in UTF-8 is plain text, so no extension stands for this.
+        Format("csv", "table", "a CSV file that is not UTF-8", "text/csv", ()),
         Format("ipynb", "notebook", "a Jupyter notebook", "application/x-ipynb+json", (".ipynb",)),
         Format("mp3", "audio", "MP3 audio", "audio/mpeg", (".mp3",)),
         Format("wav", "audio", "WAV audio", "audio/wav", (".wav",)),
@@ -64,14 +71,15 @@ FORMATS = {
         Format("flv", "video", "a Flash video", "video/x-flv", (".flv",)),
     )
 }
-WITH_TEXT = ("pdf", "office", "notebook")
+WITH_TEXT = ("pdf", "office", "notebook", "archive", "mail", "table")
 RECORDINGS = ("audio", "video")
+WRITTEN_AS_TEXT = ("rtf", "eml", "csv")  # an agent can read and edit these, but learns more from their sidecars
 
 _ID3 = rb"ID3[\x02-\x04]"  # a tag that may come before any sound
 _BOXES = rb"....ftyp|\0...(moov|mdat|wide|free|skip|styp)"
 _EBML = rb"\x1a\x45\xdf\xa3"
 
-# "zip" and "ole" are containers: only their contents say which format they hold.
+# "zip" and "ole" are containers: only their contents say whether they hold an office file.
 SIGNATURES = {
     "pdf": rb"(\xef\xbb\xbf)?\s*%PDF-",
     "png": rb"\x89PNG",
@@ -99,6 +107,7 @@ SIGNATURES = {
     "mpeg": rb"\0\0\x01[\xb3\xba]|G.{187}G.{187}G.{187}G",
     "wmv": rb"\x30\x26\xb2\x75\x8e\x66\xcf\x11",
     "flv": rb"FLV\x01",
+    "rtf": rb"(\xef\xbb\xbf)?\s*\{\\rtf",
     "zip": rb"PK\x03\x04|PK\x05\x06",
     "ole": rb"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
 }

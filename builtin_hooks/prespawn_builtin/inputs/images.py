@@ -11,6 +11,7 @@ from PIL import ExifTags, Image, ImageFile, PngImagePlugin, UnidentifiedImageErr
 from prespawn import Inspection
 from prespawn_builtin.inputs.faults import Fault, cause, reraise_out_of_memory
 from prespawn_builtin.inputs.formats import Format
+from prespawn_builtin.inputs.jpeg import HoleFinder
 
 MAX_PIXELS = 200_000_000  # the largest phone cameras; 800 MB when decoded
 # Frames after the first are decoded until this many pixels have been: about a tenth of a second, or ten seconds.
@@ -47,19 +48,6 @@ def check_image(path: Path, actual: Format, deep: bool) -> Inspection:
             raise Fault("image-malformed", f"cannot be decoded: {problem}") from None
 
 
-def jpeg_breaks_off(file: BinaryIO) -> bool:
-    """Whether a JPEG inside a document fails part-way. A header that Pillow does not know may only be unusual."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            _decode(file, "jpeg", deep=False)
-    except (UnidentifiedImageError, Image.DecompressionBombError):
-        return False
-    except OSError as error:
-        reraise_out_of_memory(error)
-        return True
-    return False
-
-
 def is_rotated(image: Image.Image) -> bool:
     """Whether it is stored on its side or mirrored, with an EXIF tag that says how to show it."""
     try:
@@ -79,6 +67,9 @@ def _decode(file: BinaryIO, name: str, deep: bool) -> Inspection:
         # An eighth of the size reads every byte too. Further frames are a camera's previews, which editors drop.
         image.draft(None, (1, 1))
         image.load()
+        file.seek(0)
+        if HoleFinder().has_hole(file.read()):
+            raise Fault("image-malformed", "is damaged: a part of its picture is overwritten or missing")
         rotation = {"rotated": True} if is_rotated(image) else {}
         return Inspection(width=width, height=height, facts={"frames": 1, **rotation})
     frames = _decode_frames(image, _PIXELS_IN_ALL_DEEP if deep else _PIXELS_IN_ALL)

@@ -7,6 +7,11 @@ from prespawn_builtin.ranges import ranges
 from prespawn_builtin.remedies import by_converting
 
 _EXPORT = "if its pictures matter, export it as a PDF for a model that takes those"
+XFA_FORM = Finding(
+    "pdf-no-text",
+    "is an XFA form, whose pages are only a placeholder; its text has the values, but not their labels",
+    "if the labels matter, print it to a new PDF from Adobe Reader",
+)
 
 
 def judge_text(shown: Presentation, sidecar: Sidecar, context: Context) -> Iterator[Finding]:
@@ -15,7 +20,10 @@ def judge_text(shown: Presentation, sidecar: Sidecar, context: Context) -> Itera
         return  # that is worse than a warning, and the models plugin says so
     fix = by_converting(context) if file.kind == "pdf" else _EXPORT
     is_up_to_the_client = context.opens.modalities is not None and shown.cause != "rule"
-    if not sidecar.has_text and context.agent and is_up_to_the_client:
+    if file.kind == "office" and sidecar.members and not context.model.refuses("image"):
+        if not sidecar.has_text or sidecar.facts.get("mostly_without_text"):
+            yield Finding("office-no-text", f"{_lack(file, sidecar)}, so its pictures are given one by one", fix)
+    elif not sidecar.has_text and context.agent and is_up_to_the_client:
         yield Finding("agent-cannot-read", f"{_lack(file, sidecar)}, and {context.agent.name} cannot open it", fix)
     elif not sidecar.has_text or sidecar.facts.get("mostly_without_text"):
         yield Finding(f"{file.kind}-no-text", f"{_lack(file, sidecar)}, and the model is given only its text", fix)

@@ -4,9 +4,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-from prespawn import Inspection
+from prespawn import Finding, Inspection
 
 _PICTURES = ("image/png", "image/jpeg", "image/gif")
+_BROKEN = Finding("notebook-malformed", "is not valid JSON", "see where it breaks: python -m json.tool {path}")
 
 Json = dict[str, Any]
 
@@ -20,7 +21,10 @@ def is_notebook(path: Path, head: bytes) -> bool:
 
 
 def check_notebook(path: Path) -> Inspection:
-    cells = mappings_in((parse_notebook(path) or {}).get("cells"))
+    notebook = parse_notebook(path)
+    if notebook is None:
+        return Inspection(faults=(_BROKEN,))
+    cells = mappings_in(notebook.get("cells"))
     pictures = sum(is_picture(output) for cell in cells for output in mappings_in(cell.get("outputs")))
     return Inspection(facts={"pictures": pictures})
 

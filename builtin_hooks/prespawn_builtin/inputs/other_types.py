@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from prespawn import Finding, Inspection, printable
 from prespawn_builtin.inputs.faults import FETCH_AGAIN
-from prespawn_builtin.inputs.formats import FORMATS, Format, signature_of
+from prespawn_builtin.inputs.formats import FORMATS, WRITTEN_AS_TEXT, Format, signature_of
 
 _QUOTED_CHARS = 80
 _UNPACK = "unpack it, and use the file inside"
@@ -36,7 +36,6 @@ _KNOWN = (
         pattern=rb'\{\s*["}]|\[\s*["{\]]',
         quote=rb'"(?:message|error|detail|msg)"\s*:\s*"([^"]+)',
     ),
-    _OtherType("an RTF document", "application/rtf", "give it the extension .rtf", rb"\{\\rtf"),
     _OtherType("PostScript", "application/postscript", "convert it: ps2pdf {path} converted.pdf", rb"%!PS"),
     _OtherType("gzip data", "application/gzip", "gunzip < {path} > unpacked", rb"\x1f\x8b\x08"),
     _OtherType("a zip archive", "application/zip", _UNPACK, rb"PK(\x03\x04|\x05\x06)"),
@@ -48,7 +47,7 @@ _KNOWN = (
 
 # Programs have long exported these under the old office extensions, and Word and Excel open them.
 _OLD_OFFICE_EXPORTS = {
-    "doc": rb"\{\\rtf|urn:schemas-microsoft-com:office|schemas.microsoft.com/office/word",
+    "doc": rb"urn:schemas-microsoft-com:office|schemas.microsoft.com/office/word",
     "xls": rb"urn:schemas-microsoft-com:office|\A\s*<table",
 }
 
@@ -60,16 +59,20 @@ def lfs_pointer(head: bytes) -> Inspection | None:
     return Inspection(media_type="text/plain", faults=(fault,))
 
 
-def unmask(head: bytes, claimed: Format) -> Inspection:
+def unmask(head: bytes, claimed: Format) -> Inspection | None:
     """Say what a file that begins with `head` is, given that it is not what it claims."""
     text = _as_utf8(head).lstrip()
     other_type = _recognised(text) or _encoded(text) or _plain_text(text) or _ask_libmagic(head)
+    is_text = other_type.called == "plain text"
+    if is_text and claimed.name == "msg":  # other programs use the extension too
+        return None
     export = _OLD_OFFICE_EXPORTS.get(claimed.name)
+    is_readable = (is_text and claimed.name in WRITTEN_AS_TEXT) or (export and re.search(export, text))
     fault = Finding(
         "file-type-mismatch",
         f"this is {other_type.called}{_quotation(other_type, text)}, not {claimed.called}",
         other_type.fix,
-        severity="warn" if export and re.search(export, text) else None,
+        severity="warn" if is_readable else None,
     )
     return Inspection(media_type=other_type.media_type, faults=(fault,))
 

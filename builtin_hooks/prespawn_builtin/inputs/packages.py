@@ -1,4 +1,4 @@
-"""Office files that are zip archives: xlsx, docx, pptx and OpenDocument."""
+"""Office files that are zip archives: xlsx, docx, pptx, OpenDocument and EPUB."""
 
 import zipfile
 from collections.abc import Iterable, Iterator
@@ -12,6 +12,7 @@ from prespawn_builtin.inputs.formats import FORMATS, Format
 from prespawn_builtin.inputs.ole import zip_source
 
 _MANIFEST = "[content_types].xml"
+_EPUB_INDEX = "meta-inf/container.xml"
 _FOLDERS = {"xl/": "xlsx", "word/": "docx", "ppt/": "pptx"}
 # The folders are only a custom. Where it is not kept, the type of the main part says what the archive is.
 _MAIN_TYPES = {
@@ -28,6 +29,8 @@ _PARSED_BYTES = 16 * 1024**2  # about half a second; beyond it only checksums ar
 def identify(path: Path) -> Format | None:
     """None for an archive that is no office file."""
     with _opened(path) as package:
+        if _EPUB_INDEX in package.parts:
+            return FORMATS["epub"]
         if "mimetype" in package.parts:
             media_type = next(package.pieces("mimetype"), b"").decode("latin-1").strip().removesuffix("-template")
             return _BY_MEDIA_TYPE.get(media_type)
@@ -57,7 +60,7 @@ def _by_content_type(package: Archive, main: str) -> Format | None:
 
 def check(path: Path, deep: bool) -> Inspection:
     with _opened(path) as package:
-        content = _odf_content(package) if "mimetype" in package.parts else _ooxml_content(package)
+        content = _content_of(package)
         parsed, done = 0, set()
         for name in content:
             parsed += package.part(name).file_size
@@ -68,6 +71,12 @@ def check(path: Path, deep: bool) -> Inspection:
             for _ in package.pieces(name):
                 pass
     return Inspection()
+
+
+def _content_of(package: Archive) -> list[str]:
+    if _EPUB_INDEX in package.parts:
+        return [_EPUB_INDEX]
+    return _odf_content(package) if "mimetype" in package.parts else _ooxml_content(package)
 
 
 def _ooxml_content(package: Archive) -> list[str]:

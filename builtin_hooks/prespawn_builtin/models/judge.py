@@ -31,7 +31,7 @@ def _judge_unsent(shown: Presentation, context: Context) -> Iterator[Finding]:
         yield reach.cannot_open(file, context, by_converting(context) if is_too_large else "use another client")
     elif file.kind in ("audio", "video"):
         yield from reach.judge_recording(shown, context)
-    elif file.kind not in ("office", "notebook"):
+    elif file.kind not in ("office", "notebook") and shown.text is None:
         yield from reach.judge_other(file, context)
 
 

@@ -6,6 +6,7 @@ from prespawn import Context, Finding, InputFile, Presentation, size
 from prespawn_builtin.binary import is_binary
 from prespawn_builtin.long_images import shrinks_past_reading
 from prespawn_builtin.remedies import by_converting
+from prespawn_builtin.unknown_kinds import is_for_tools
 
 _BYTES_A_TOKEN = 4  # for prose; figures and code take more tokens, so this never warns too soon
 _LARGEST_CONTEXT = 2_000_000  # tokens
@@ -55,8 +56,9 @@ def judge_shrinking(image: InputFile, context: Context) -> Iterator[Finding]:
 
 
 def judge_other(file: InputFile, context: Context) -> Iterator[Finding]:
-    """An attachment that is no image, recording or document: a text, or data that only programs can use."""
-    if file.origin != "attachment" or not context.can.make_sidecars:
+    """An input that is no image, recording or document: a text, or data that only programs can use."""
+    is_declared = file.origin == "attachment" and not file.container
+    if file.origin == "folder" or not context.can.make_sidecars or (is_for_tools(file.path) and not is_declared):
         return
     if not is_binary(context.head_of(file.path)):
         excess = _beyond_context(file.bytes or 0, context)

@@ -22,8 +22,7 @@ _ALIASES = {
     **dict.fromkeys(("flash", "flash-lite"), "google"),
     **dict.fromkeys(("default", "auto", "pro", ""), None),
 }
-# Besides Google's, the models whose names hint that they take audio or video.
-_MAY_HEAR = re.compile(r"gemini|gemma|omni|audio|asr|stt|transcribe|voxtral|multimodal|nova|vl\b")
+_MAY_HEAR = re.compile(r"gemma|omni|audio|asr|stt|transcribe|voxtral|multimodal|nova|gpt-([6-9]|[12]\d)\b")
 
 
 def resolve(candidate: Candidate, context: Context) -> Iterator[Model]:
@@ -77,11 +76,17 @@ def _by_name(name: str, family: Family | None, provider: str | None, address: st
         source="family",
         detail=family.description,
         input=family.input,
-        unlisted=("audio", "video") if family.maker == "google" or _MAY_HEAR.search(canonical(name)) else None,
+        unlisted=("audio", "video") if _may_hear(name, family) else None,
         provider=provider or maker,
         context_tokens=1_000_000 if name.lower().endswith("[1m]") else family.context_tokens,
     )
     return with_limits(model, maker)
+
+
+def _may_hear(name: str, family: Family) -> bool:
+    """Models that see gain audio and video with no sign in their names. Claude and GPT up to 5 are known not to."""
+    sees = "image" in (family.input or ()) and family.maker not in ("anthropic", "openai")
+    return sees or family.maker == "google" or _MAY_HEAR.search(canonical(name)) is not None
 
 
 def _pdf_rule(takes: tuple[str, ...], family: Family | None, provider: str | None) -> tuple[str, ...]:

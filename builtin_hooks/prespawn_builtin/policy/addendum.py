@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from prespawn import Context, InputFile, Report
+from prespawn import Context, InputFile, Presentation, Report
 from prespawn_builtin.policy.phrases import WITHOUT_SEEING, files_called, gaps, no_text, page_pictures, quoted, stand_in
 
 # The addendum is paid for in every request, and has to fit in one argument of a command.
@@ -31,7 +31,9 @@ def addendum(report: Report, context: Context) -> str | None:
         if is_enforced:
             lines.append("A tool call that breaks them will be denied; the denial says what to do instead.")
     lines += _withheld(report, context)
-    if is_enforced and context.task.convert and context.opens.refuses_before_hooks:
+    # A task with no document, as most coding tasks are, is not made to pay for this.
+    may_meet_one = context.task.convert is True or any(map(_has_stand_in, report.files))
+    if is_enforced and may_meet_one and context.opens.refuses_before_hooks:
         lines.append(_ASK_THE_GATE)
     return "\n".join(lines) or None
 
@@ -70,11 +72,13 @@ def _withheld(report: Report, context: Context) -> Iterator[str]:
     unlisted = files[len(lines) :]
     if unlisted:
         more = f"- and {len(unlisted):,} more"
+        if any(file.container for file in unlisted):
+            more += " (the text of a zip, a mail or a document ends with where its files are)"
         if context.task.enforce != "observe" and any(map(_has_stand_in, unlisted)):
             more += ": try to read or `cat` one, and the denial names its text"
         yield more
     for file in files:
-        if file.kind == "pdf" and file.sidecar and not context.task.forbids("read", file.path):
+        if file.kind == "pdf" and file.sidecar:
             advice = page_pictures(file.sidecar, context)
             if advice:
                 yield advice
@@ -85,12 +89,13 @@ def _has_stand_in(file: InputFile) -> bool:
     return bool(file.sidecar or file.copies)
 
 
-def _urgency(file: InputFile) -> tuple[bool, bool, bool, int]:
+def _urgency(file: InputFile) -> tuple[bool, bool, bool, bool, int]:
     """Office files come early, since a client may refuse one before the gate can name its text.
 
     A file with many copies comes late, since its paths would leave no room for the others.
     """
-    return file.origin == "folder", not _has_stand_in(file), file.kind != "office", len(file.copies)
+    is_early = file.kind in ("office", "archive", "mail")
+    return file.origin == "folder", bool(file.container), not _has_stand_in(file), not is_early, len(file.copies)
 
 
 def _listing(files: Sequence[InputFile], context: Context) -> list[str]:
@@ -108,11 +113,22 @@ def _stand_in(file: InputFile, context: Context) -> str:
     shown = context.present(file.path) if _has_stand_in(file) else None
     if shown and shown.converted:
         return f"it {stand_in(shown.converted)}"
+    if shown is None or not file.container:
+        return _text_of(shown, context)
+    place = quoted(file.copies[0])
+    if shown.text is None and shown.cause is None:
+        return f"read it at {place}"
+    return f"{_text_of(shown, context)}; the file itself is at {place}"
+
+
+def _text_of(shown: Presentation | None, context: Context) -> str:
     if shown is None or shown.text is None:
         return "it has no text version"
-    sidecar = shown.text
+    file, sidecar = shown.file, shown.text
     advice = f"read its text in {quoted(sidecar.path)}{gaps(sidecar)}" if sidecar.has_text else f"it {no_text(sidecar)}"
-    if file.kind == "pdf" and not shown.withheld:
-        how = "by naming its pages" if context.opens.pages_pdfs else "whole"
-        return f"{advice}; if you need to see it, you may read this one, but only {how}"
-    return advice
+    if file.kind != "pdf" or shown.withheld:
+        return advice
+    if not context.opens.is_too_much_at_once(file.pages, file.bytes):
+        return f"you may read this one, but it holds more than its pages show, so also {advice}"
+    how = "by naming its pages" if context.opens.pages_pdfs else "whole"
+    return f"{advice}; if you need to see it, you may read this one, but only {how}"

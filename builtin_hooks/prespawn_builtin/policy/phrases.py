@@ -14,6 +14,7 @@ WITHOUT_SEEING = (
     "and say so if the task cannot be done without seeing one."
 )
 _LONGEST_NAME = 1024  # macOS's longest path; only a made-up name is cut
+_PATHS_IN_FULL = 30
 _LONGEST_REMARK = 300  # on what one sidecar lacks
 
 
@@ -44,7 +45,7 @@ def stand_in(converted: Converted) -> str:
         parts.append(f"read its text in {quoted(converted.sidecar.path)}{gaps(converted.sidecar)}")
     if converted.shown:
         verb = "view" if converted.sidecar else "read"
-        parts.append(f"{verb} {', '.join(map(quoted, converted.shown))}")
+        parts.append(f"{verb} {_paths(converted.shown)}")
     if converted.withheld:
         parts.append(f"programs can use {quoted(converted.withheld[0])}")
     said = converted.sidecar.left_out if converted.sidecar else ()
@@ -52,6 +53,16 @@ def stand_in(converted: Converted) -> str:
     if unsaid:
         parts.append(f"lost: {_brief(unsaid)}")
     return "; ".join(parts)
+
+
+def _paths(paths: Sequence[str]) -> str:
+    """Every request pays for them, so what many share is said once."""
+    if len(paths) <= _PATHS_IN_FULL:
+        return ", ".join(map(quoted, paths))
+    start = paths[0]
+    while not all(path.startswith(start) for path in paths):
+        start = start.rpartition("-")[0]
+    return f"{quoted(start)} followed by each of {', '.join(path.removeprefix(start) for path in paths)}"
 
 
 def page_pictures(sidecar_path: str, context: Context) -> str:
@@ -70,6 +81,8 @@ def page_pictures(sidecar_path: str, context: Context) -> str:
 
 def no_text(sidecar: Sidecar) -> str:
     """What to say of a document that has none. It reads on from "it"."""
+    if sidecar.members:
+        return f"holds no text, only the files that {quoted(sidecar.path)} lists"
     if "left_out" in sidecar.facts and not any("scan" in phrase for phrase in sidecar.left_out):
         return f"holds no text{gaps(sidecar)}"
     return f"holds no text, so it is probably a scan{gaps(sidecar)}"
@@ -83,6 +96,8 @@ def gaps(sidecar: Sidecar) -> str:
         remarks.append(f"no text on {numbered('page', pages)}")
     if sidecar.left_out:
         remarks.append(f"left out: {_brief(sidecar.left_out)}")
+    if sidecar.members:
+        remarks.append("its end says where to read the files inside it")
     if "index_lines" in sidecar.facts:
         remarks.append(f"it is long, so start with the index in its first {sidecar.facts['index_lines']} lines")
     return f" ({'; '.join(remarks)})" if remarks else ""

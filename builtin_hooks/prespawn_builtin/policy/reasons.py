@@ -7,8 +7,6 @@ from prespawn import Context, Deny, Finding, Presentation, Sidecar, printable
 from prespawn_builtin.policy.phrases import WITHOUT_SEEING, files_called, gaps, no_text, page_pictures, quoted, stand_in
 from prespawn_builtin.policy.uses import Use
 
-_NO_TEXT_CODES = ("check-timeout", "check-crashed", "pdf-no-text", "office-no-text")
-
 _WITHOUT_PLAYING = (
     "Work on it with command-line tools that print text (`ffprobe`, a transcriber), "
     "and say so if the task cannot be done without playing it."
@@ -64,9 +62,10 @@ def copies_instead(path: str, shown: Presentation, context: Context) -> Deny:
 
 def raw_bytes(path: str, context: Context) -> Deny:
     cause = "is a binary file, whose bytes would fill the context and tell you nothing"
-    sidecar = context.sidecar(path) if context.file_type(context.true_name(path)) else None
-    if sidecar and (sidecar.has_text or context.present(path).withheld):
-        return _deny(path, cause, _use_text(sidecar), context)
+    shown = context.present(path, with_text=True) if context.file_type(context.true_name(path)) else None
+    if shown and shown.text and (shown.text.has_text or shown.withheld):
+        advice = _use_text(shown.text)
+        return _deny(path, cause, _with_page_pictures(advice, shown, context) if shown.withheld else advice, context)
     advice = "Open it with a tool that understands its format, or look at its start with `file` or `head -c 512`."
     return _deny(path, cause, advice, context)
 
@@ -114,7 +113,7 @@ def _instead(path: str, context: Context) -> str:
     if shown and shown.converted:
         return _use_copies(shown, context)
     if shown and shown.text:
-        return _use_text(shown.text)
+        return _with_page_pictures(_use_text(shown.text), shown, context)
     if shown and not context.may_hand_over(path):
         return _NOT_HANDED_OVER
     if shown and shown.blocker:
@@ -123,23 +122,28 @@ def _instead(path: str, context: Context) -> str:
         return f"There is no text to read in its place {cause} Report that."
     if file_type and file_type.modality in MEDIA:
         return MEDIA[file_type.modality].advice
-    failures = [finding for finding in (shown.findings if shown else ()) if finding.code in _NO_TEXT_CODES]
-    why = f" ({failures[0].code}: {printable(failures[0].message)})" if failures else ""
+    fault = shown.not_extracted if shown else None
+    why = f" ({fault.code}: {printable(fault.message)})" if fault else ""
     advice = "Use a program that understands the format and prints what you need."
     return f"No text version of it could be made{why}. {advice}"
 
 
 def _use_copies(shown: Presentation, context: Context) -> str:
     assert shown.converted
-    advice = f"It {stand_in(shown.converted)}."
-    if shown.converted.sidecar and shown.file.kind == "pdf":
-        return f"{advice} {page_pictures(shown.converted.sidecar.path, context)}".rstrip()
-    return advice
+    return _with_page_pictures(f"It {stand_in(shown.converted)}.", shown, context)
+
+
+def _with_page_pictures(advice: str, shown: Presentation, context: Context) -> str:
+    if shown.text is None or shown.file.kind != "pdf":
+        return advice
+    return f"{advice} {page_pictures(shown.text.path, context)}".rstrip()
 
 
 def _use_text(sidecar: Sidecar) -> str:
     if sidecar.pending:
         return f"Its text is still being extracted. Wait a little, then read {quoted(sidecar.path)}."
+    if not sidecar.has_text and sidecar.members:
+        return f"It {no_text(sidecar)}."
     if not sidecar.has_text:
         return f"It {no_text(sidecar)}. Try OCR or a picture of the page, or report that it cannot be read."
     return f"Read its text instead: {quoted(sidecar.path)}{gaps(sidecar)}."

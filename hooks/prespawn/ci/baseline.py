@@ -114,7 +114,9 @@ class Baseline:
         return {self._from_root(file.path): file.sha256 for file in report.files}
 
     def _is_gone(self, entry: Accepted) -> bool:
-        return not os.path.lexists(self._root / entry.path)
+        """A member of a zip or a mail is there for as long as its container is."""
+        path = self._root / entry.path
+        return not (os.path.lexists(path) or any(map(os.path.isfile, path.parents)))
 
     def _from_root(self, path: str) -> str:
         """The same from every folder of the repository, and in every checkout."""

@@ -55,9 +55,11 @@ def _paths(report: Report, names: list[str]) -> Iterator[str]:
     """A file that needs no copy stands for itself, so that the list is all that the model should be given."""
     blocked = {finding.path for finding in report.findings if finding.severity == "block"}
     here = os.getcwd() + os.sep
-    for file, path in zip(report.files, dict.fromkeys(map(os.path.abspath, names)), strict=True):
+    given = iter(dict.fromkeys(map(os.path.abspath, names)))
+    for file in report.files:
+        itself = () if file.container else (next(given),)
         if file.path not in blocked:
-            yield from (each.removeprefix(here) for each in file.copies or (path,))
+            yield from (each.removeprefix(here) for each in file.copies or itself)
 
 
 def _pages(text: str) -> list[int]:

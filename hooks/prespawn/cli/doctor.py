@@ -35,10 +35,7 @@ from prespawn.task.load import Options, load_task
 EXAMPLE = "prespawn doctor"
 
 # A name for people, the module that must import, and what is lost without it.
-_OPTIONAL = (
-    ("libmagic", "magic", "a misnamed file is described more vaguely, with the same verdict"),
-    ("heic extra", "pi_heif", "HEIC photos cannot be converted; pip install 'prespawn[heic]'"),
-)
+_OPTIONAL = (("libmagic", "magic", "a misnamed file is described more vaguely, with the same verdict"),)
 # A program, what is lost without it, and its package for apt and for Homebrew.
 _PROGRAMS = (
     ("tesseract", "there is no OCR for text-only models", "tesseract-ocr", "tesseract"),

@@ -17,7 +17,7 @@ _STARTER = """\
 # The presets:
 {presets}
 # extends: [claude]
-convert: true  # the model gets a copy of an intact file that it cannot take, such as a HEIC photo
+convert: true  # also OCR, shrink or rebuild a file that the model cannot take; copies that lose nothing are the default
 idle_timeout: 15m  # ends an attempt that has gone silent; a running tool or a busy agent is not silent
 # model: sonnet
 # forbid_tool_on_extension: {{write: [.lock]}}

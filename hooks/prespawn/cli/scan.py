@@ -29,7 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--include", metavar="GLOB", action="append", default=[], help="only files that match, of any type")
     add("--exclude", metavar="GLOB", action="append", default=[], help="leave out files that match")
     parsing.add_model_flags(parser)
-    add("--deep", action="store_true", help="decode every stream and frame")
+    add("--deep", action="store_true", help="check as a task does: every object and frame, also outside the pages")
     add("--strict", action="store_true", help="fail on warnings too")
     add("--jobs", "-j", metavar="N", type=parsing.count, help="worker processes (default: the usable CPUs)")
     add("--baseline", metavar="FILE", help="leave out the findings that this file accepts")

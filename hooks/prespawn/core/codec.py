@@ -24,7 +24,7 @@ def from_json(text: str | bytes, shape: type[T]) -> T:
 
 def checked(value: T) -> T:
     """`value` as it would come back from JSON. Raises ValueError when a field is not of its type."""
-    return _convert(msgspec.to_builtins(value, enc_hook=str), type(value))
+    return _convert(msgspec.to_builtins(value, enc_hook=str, builtin_types=(bytes,)), type(value))
 
 
 def _convert(plain: object, shape: type[T]) -> T:

@@ -21,6 +21,12 @@ class FileType(Struct, frozen=True, kw_only=True):
     signature: bytes | None = None  # a regular expression for first bytes that prove the type under any name
     parsers: tuple[str, ...] = ()  # modules that a worker imports while it waits for an agent's first read
     opaque: bool = False  # no client can read it, so one that a task names always gets its sidecar
+    shared_with_text: bool = False  # a plain text file that has its extension is something else, and of no type
+
+    @property
+    def is_container(self) -> bool:
+        """Whether its members are what it is for. Those of a document are not."""
+        return self.kind in ("archive", "mail")
 
 
 class Reference(Struct, frozen=True):
@@ -36,6 +42,7 @@ class Reference(Struct, frozen=True):
     candidates: tuple[Path, ...] = ()
     only_watched: bool = False  # no input, but a file or folder where an attempt may create what would look like one
     must_read: bool = False  # the description asks for its content, and does not only mention it
+    plain: bool = False  # it is ordinary text, or data for tools, so no plugin need inspect it
 
 
 class Inspection(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -47,7 +54,9 @@ class Inspection(Struct, frozen=True, kw_only=True, omit_defaults=True):
     width: int | None = None
     height: int | None = None
     faults: tuple[Finding, ...] = ()
-    facts: dict[str, Any] = {}  # a plugin's own, as JSON values
+    # A plugin's own, as JSON values. With "needs_sidecar", a task's input gets its text even if the model can read it.
+    # "members" and "member_bytes" say what a container holds, so that one inside another is not opened past the limits.
+    facts: dict[str, Any] = {}
 
 
 class InputFile(Struct, frozen=True, kw_only=True):
@@ -89,6 +98,23 @@ class InputFile(Struct, frozen=True, kw_only=True):
         return {}
 
 
+class Member(Struct, frozen=True):
+    """A file inside a zip, a mail or a document."""
+
+    name: str  # its own, such as "in/march.pdf". It is shown, and never decides where the file is written.
+    data: bytes
+    is_input: bool = True  # False for what is only there to be opened, such as a picture, and so blocks nothing
+    place: str = ""  # where a document shows it: "slide 3"
+
+
+class MemberFile(Struct, frozen=True):
+    """A member that has been written beside its container's sidecar."""
+
+    name: str  # a relative path that no other member of the container has
+    path: str
+    is_input: bool = True
+
+
 class Extract(Struct, frozen=True):
     """A document's text, as it is to be written to its sidecar. Pages count from 1."""
 
@@ -97,6 +123,7 @@ class Extract(Struct, frozen=True):
     pages_without_text: tuple[int, ...] = ()
     left_out: tuple[str, ...] = ()  # what the text lacks, in short phrases for the agent: "4 pictures (pages 2, 7)"
     facts: dict[str, Any] = {}  # JSON values that are added to the file's `facts` in reports
+    members: tuple[Member, ...] = ()  # they are written out, and listed at the end of the text
 
 
 class Sidecar(Struct, frozen=True):
@@ -108,3 +135,4 @@ class Sidecar(Struct, frozen=True):
     pending: bool = False  # still being written: the agent could not be kept waiting for it
     left_out: tuple[str, ...] = ()  # this and `facts` are those of the Extract
     facts: dict[str, Any] = {}
+    members: tuple[MemberFile, ...] = ()

@@ -41,7 +41,8 @@ class FindingCode(Struct, frozen=True):
     convertible: bool = False  # a copy may be free of it, so `prespawn_convert_file` is asked
     # "damage": the file is broken. "password": it is locked. "limit": it is intact, but more than is allowed.
     # "reach": the model would get nothing of it, or too little.
-    about: Literal["damage", "password", "limit", "reach"] | None = None
+    # "syntax": it is broken, but is text that an agent can mend, so it only warns of a task's input.
+    about: Literal["damage", "password", "limit", "reach", "syntax"] | None = None
 
 
 CODES = (

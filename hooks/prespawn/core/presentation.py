@@ -8,8 +8,8 @@ from prespawn.core.files import Extract, InputFile, Sidecar
 from prespawn.core.findings import Finding
 from prespawn.core.model import Limits
 
-# Providers take smaller images from the twenty-first on, and every copy's path is paid for in the addendum.
-MAX_COPIES = 20
+# Of one file, unless the provider takes fewer images. Drawing so many pages takes about half of the time allowed.
+MAX_COPIES = 200
 
 
 class Target(Struct, frozen=True, kw_only=True):
@@ -22,6 +22,7 @@ class Target(Struct, frozen=True, kw_only=True):
     pages: tuple[int, ...] = ()  # the only pages that are wanted, counted from 1
     pages_without_text: tuple[int, ...] = ()  # in its sidecar, when the model gets that in place of the file
     most_copies: int = MAX_COPIES
+    lossless: bool = False  # copies that lack anything will not be used, so OCR, shrinking and guessing are wasted
 
 
 class Copy(Struct, frozen=True):
@@ -36,6 +37,7 @@ class Conversion(Struct, frozen=True, kw_only=True):
     copies: tuple[Copy, ...] = ()
     text: Extract | None = None  # in it, a NUL followed by a copy's name stands for the path of that copy
     lacks: tuple[str, ...] = ()  # what is lost, in short phrases; nothing if the conversion is lossless
+    lacks_pages: bool = False  # whole pages are among that, so the file blocks
     provisional: bool = False  # another try may do better, since a program was missing or time ran out
 
 
@@ -44,6 +46,7 @@ class Converted(Struct, frozen=True, kw_only=True):
 
     summary: str
     lacks: tuple[str, ...] = ()
+    lacks_pages: bool = False
     shown: tuple[str, ...] = ()  # copies for the model to read or view
     withheld: tuple[str, ...] = ()  # copies that only programs can use, such as an unlocked workbook
     sidecar: Sidecar | None = None
@@ -56,6 +59,9 @@ class Converted(Struct, frozen=True, kw_only=True):
     @property
     def notice(self) -> Finding:
         loss = f"lost: {'; '.join(self.lacks)}" if self.lacks else "nothing is lost"
+        if self.lacks_pages:
+            fix = "split it, or go on without those pages: `severity: {input-converted: warn}`"
+            return Finding("input-converted", f"{self.summary}; {loss}", fix, severity="block")
         return Finding("input-converted", f"{self.summary}; {loss}")
 
 
@@ -69,6 +75,7 @@ class Presentation(Struct, frozen=True, kw_only=True):
     withheld: bool = False  # it is forbidden, or is a PDF that the model gets as text
     intact: bool = True  # no fault of its bytes blocks
     text: Sidecar | None = None
+    not_extracted: Finding | None = None  # why making its text failed
     converted: Converted | None = None
     not_converted: Finding | None = None  # why converting it failed
     sent: tuple[InputFile, ...] = ()  # what goes to the provider as media: the file itself, its copies, or nothing

@@ -62,7 +62,7 @@ class Task(Struct, frozen=True, kw_only=True):
     outputs: tuple[str, ...] = ()
     ignore_inputs: tuple[str, ...] = ()
     references: Literal["block", "warn", "off"] = "block"
-    convert: bool = False
+    convert: bool | Literal["lossless"] = "lossless"  # True also allows copies that lose something
     password_env: dict[str, str] = {}  # glob -> the variable that holds the password of its files
     plugins: dict[str, dict[str, Any]] = {}
     agent: tuple[str, ...] = ()
@@ -108,6 +108,11 @@ class Task(Struct, frozen=True, kw_only=True):
             return None
         names = [str(path)] if "\0" in str(path) else [str(path), os.path.realpath(self.workdir / path)]
         return next((ending for name in names for ending in extensions if name.lower().endswith(ending)), None)
+
+    def leaves_to_tools(self, path: str) -> bool:
+        """Whether the task itself forbids reading such a file. A preset that does so means it to be read as text."""
+        ending = self.forbids("read", path)
+        return ending is not None and not self.origins.get(f"forbidden.read.{ending}", "").startswith("preset ")
 
     def display(self, path: str | Path) -> str:
         """`path` as reports give it: from the workdir when it lies inside, else absolute."""

@@ -33,7 +33,7 @@ def stamp_of(path: str) -> str:
         return ""
 
 
-def identify(path: str, cache: Cache) -> Contents:
+def identify(path: str, cache: Cache, most_hashed: int = MAX_FILE_BYTES) -> Contents:
     try:
         status = os.stat(path)
         if stat.S_ISDIR(status.st_mode):
@@ -42,7 +42,8 @@ def identify(path: str, cache: Cache) -> Contents:
         if fault:
             size = status.st_size if stat.S_ISREG(status.st_mode) else None
             return Contents(_stamp(status), size, fault=fault)
-        return Contents(_stamp(status), status.st_size, _sha256(path, status, cache))
+        sha256 = _sha256(path, status, cache) if status.st_size <= most_hashed else None
+        return Contents(_stamp(status), status.st_size, sha256)
     except (FileNotFoundError, NotADirectoryError, ValueError):
         if os.path.islink(path):
             return Contents(fault=Finding("file-missing", "is a link to a file that does not exist", "ls -l {path}"))

@@ -4,7 +4,6 @@ import marshal
 import os
 import re
 import threading
-import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -25,6 +24,7 @@ from prespawn.core.task import Task
 from prespawn.core.text import printable
 from prespawn.files.contents import Contents, stamp_of
 from prespawn.files.derived_folders import DerivedFolders
+from prespawn.files.hand_over import hand_over, prefix_for
 from prespawn.files.inspection import WorkerHook
 from prespawn.files.shared_work import SharedWork
 from prespawn.plugins.calling import Answers, Plugins
@@ -33,8 +33,6 @@ from prespawn.state.atomic import write_atomically
 # A Finding says why making it failed. None stands for a file that no plugin reads.
 Made = Converted | Finding | None
 
-_KEY_DIGITS = 12  # of the key, in the name of each text and copy
-_SECONDS_BETWEEN_TOUCHES = 3600  # `prune` goes by the time of the last use, but a file that is touched is hashed again
 _COPY_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9.-]{0,60}")
 _CHANGED = Finding("check-crashed", "it changed while it was being read", "check again once it has been written")
 _TOO_LATE = Finding(
@@ -63,6 +61,8 @@ class _Stored(msgspec.Struct, frozen=True):
 class Derived:
     def __init__(self, task: Task, plugins: Plugins, folders: DerivedFolders) -> None:
         self.folders = folders
+        self._task = task
+        self._own_names: dict[str, str] = {}  # by the path of a member or a copy: what its text is to call it
         self._extractor = WorkerHook(task, plugins, "prespawn_make_sidecar", (Extract, Finding), jobs=None)
         self._converter = WorkerHook(task, plugins, "prespawn_convert_file", (Conversion, Finding), jobs=None)
         self._caps = {"seconds": task.check_seconds, "memory": task.check_memory}
@@ -111,7 +111,10 @@ class Derived:
 
     def _is_at_hand(self, key: str) -> bool:
         made = self._made.get(key)
-        return all(map(os.path.exists, made.paths)) if isinstance(made, Converted) else key in self._made
+        if not isinstance(made, Converted):
+            return key in self._made
+        members = [member.path for member in made.sidecar.members] if made.sidecar else []
+        return all(map(os.path.exists, [*made.paths, *members]))
 
     # The store
 
@@ -133,8 +136,22 @@ class Derived:
                 (store / stored.name).unlink(missing_ok=True)
                 lost[key] = files[key]
                 continue
-            self._made[key] = _hand_over(conversion, self._prefix(files[key][0], key)) if conversion else stored.failure
+            self._made[key] = self._hand_over(conversion, files[key][0], key) if conversion else stored.failure
         return lost
+
+    def _hand_over(self, conversion: Conversion, path: str, key: str) -> Converted | Finding:
+        name = self._own_names.get(path, os.path.basename(path))
+        if conversion.text and path in self._own_names:
+            text = conversion.text.text.replace(os.path.basename(path), printable(name), 1)
+            conversion = replace(conversion, text=replace(conversion.text, text=text))
+        try:
+            converted = hand_over(conversion, self._prefix(path, key), self._task)
+        except OSError as error:
+            return _unwritable(error)
+        self._own_names |= dict.fromkeys(converted.shown, name)
+        if converted.sidecar:
+            self._own_names |= {member.path: member.name for member in converted.sidecar.members}
+        return converted
 
     def _ask_plugins(
         self, files: Mapping[str, tuple[str, Wanted]], keys: Iterable[str]
@@ -175,9 +192,7 @@ class Derived:
         return _Stored(name)
 
     def _prefix(self, path: str, key: str) -> str:
-        """Only the plain letters of the file's name, since these paths go into prompts and commands."""
-        stem = re.sub(r"[^A-Za-z0-9]+", "-", os.path.basename(path))[:40].strip("-")
-        return str(self.folders.readable / f"{stem}-{key[:_KEY_DIGITS]}".lstrip("-"))
+        return prefix_for(self.folders.readable, path, key)
 
     # Texts for an agent that is waiting
 
@@ -214,11 +229,6 @@ class Derived:
             write_atomically(Path(f"{self._prefix(path, key)}.txt"), f"{notice}\n{advice}\n".encode(), mode=0o600)
 
 
-def own_name_of(copy_path: str) -> str:
-    """The name that the converter gave this copy, without the prefix that keeps it apart from other files' copies."""
-    return re.split(rf"(?:^|-)[0-9a-f]{{{_KEY_DIGITS}}}-", os.path.basename(copy_path))[-1]
-
-
 def _first(answers: Answers[Conversion | Extract | Finding] | Finding) -> Conversion | Finding | None:
     if isinstance(answers, Finding):
         return answers
@@ -230,27 +240,6 @@ def _load(path: Path) -> Conversion | None:
     os.utime(path)  # in use again, so not for `prune`
     conversion: Conversion | None = msgspec.convert(marshal.loads(path.read_bytes()), Conversion | None)
     return conversion
-
-
-def _hand_over(conversion: Conversion, prefix: str) -> Converted | Finding:
-    """Write the files that are not there as they should be: agents can edit or remove them."""
-    files = {f"{prefix}-{copy.name}": copy.data for copy in conversion.copies}
-    shown, text, sidecar = tuple(files), conversion.text, None
-    if text:
-        sidecar = Sidecar(f"{prefix}.txt", text.has_text, text.pages_without_text, False, text.left_out, text.facts)
-        words = text.text.replace("\0", f"{prefix}-") if shown else text.text
-        files[sidecar.path] = words.encode(errors="replace")
-    try:
-        for path, data in zip(map(Path, files), files.values(), strict=True):
-            if path.is_symlink():  # writing would follow it
-                path.unlink()
-            if not path.is_file() or path.read_bytes() != data:
-                write_atomically(path, data, mode=0o600, durable=False)
-            elif path.stat().st_mtime < time.time() - _SECONDS_BETWEEN_TOUCHES:
-                os.utime(path)
-    except OSError as error:
-        return _unwritable(error)
-    return Converted(summary=conversion.summary, lacks=conversion.lacks, shown=shown, sidecar=sidecar)
 
 
 def _as_text(made: Made) -> Sidecar | Finding | None:

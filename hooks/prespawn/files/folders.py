@@ -5,8 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator
 from enum import Flag, auto
+from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING
+
+from prespawn.files.tracked import tracked_in
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -50,6 +53,7 @@ def walk(top: str, skip: Skip, max_entries: int | None = None) -> Iterator[tuple
     """
     follows_git = Skip.IGNORED_BY_GIT in skip
     pending: list[tuple[str, _Rules]] = [(top, _rules_from_above(top) if follows_git else ())]
+    tracked = cache(tracked_in)
     met = 0
     while pending:
         folder, rules = pending.pop()
@@ -67,7 +71,7 @@ def walk(top: str, skip: Skip, max_entries: int | None = None) -> Iterator[tuple
         if follows_git and ".gitignore" in names:
             rules = _with_rules_of(folder, rules)
         if rules:
-            entries = [entry for entry in entries if not _is_ignored(_as_git_names_it(entry), rules)]
+            entries = _not_ignored(folder, entries, rules, tracked)
         yield folder, entries
         pending += [(entry.path, rules) for entry in reversed(entries) if _is_entered(entry, skip)]
 
@@ -96,16 +100,31 @@ def _is_entered(entry: os.DirEntry[str], skip: Skip) -> bool:
     return not (entry.name.startswith(".") and Skip.HIDDEN_FOLDERS in skip)
 
 
+def _not_ignored(folder: str, entries: Entries, rules: _Rules, tracked: Callable[[str], set[str]]) -> Entries:
+    """git ignores nothing that it tracks."""
+    ignored = {entry.path for entry in entries if _is_ignored(_as_git_names_it(entry), rules)}
+    repository = _repository_of(folder) if ignored else None
+    if repository:
+        ignored = {path for path in ignored if path not in tracked(repository)}
+    return [entry for entry in entries if entry.path not in ignored]
+
+
+def _repository_of(folder: str) -> str | None:
+    while not os.path.lexists(os.path.join(folder, ".git")):
+        if folder == os.path.dirname(folder):
+            return None
+        folder = os.path.dirname(folder)
+    return folder
+
+
 def _as_git_names_it(entry: os.DirEntry[str]) -> str:
     return f"{entry.path}/" if entry.is_dir(follow_symlinks=False) else entry.path
 
 
 def _rules_from_above(top: str) -> _Rules:
     """The repository's rules hold below `top`, unless they ignore `top` itself: then the user means to look inside."""
-    ancestors, folder = [], top
-    while not os.path.lexists(os.path.join(folder, ".git")):
-        if folder == os.path.dirname(folder):
-            return ()
+    ancestors, folder, repository = [], top, _repository_of(top)
+    while repository and folder != repository:
         folder = os.path.dirname(folder)
         ancestors.append(folder)
     rules: _Rules = ()

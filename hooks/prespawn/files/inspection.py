@@ -19,6 +19,7 @@ from prespawn.state.cache import Cache
 
 _HOOK = "prespawn_inspect_file"
 _SLOWEST_PACE = 30  # fifty processes on two cores each get a twenty-fifth of one
+_PLAIN_BYTES_HASHED = 64 * 1024**2  # a larger log or database would hold up the check
 _CHANGED = Finding("file-unreadable", "changed while it was being checked", "check again once it has been written")
 
 
@@ -70,6 +71,7 @@ class Inspector:
         self._hook = WorkerHook(task, plugins, _HOOK, Inspection, jobs)
         self._cache, self._deep = cache, deep
         self._seen: dict[str, Inspected] = {}
+        self.plain: set[str] = set()  # the paths of files in which there is nothing to find, so that need no worker
 
     def warm_up(self) -> None:
         """Start a worker ahead of the first file. If that fails, the first file to need one will say why."""
@@ -101,6 +103,9 @@ class Inspector:
 
         def unknown() -> Iterator[str]:
             for path in paths:
+                if path in self.plain:
+                    keep(path, identify(path, self._cache, _PLAIN_BYTES_HASHED), Inspection())
+                    continue
                 contents = identify(path, self._cache)
                 if contents.fault:
                     keep(path, contents, Inspection(faults=(contents.fault,)))

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -27,6 +27,7 @@ class FileLookup:
     task: Task
     plugins: Plugins
     inspector: Inspector
+    member_paths: dict[str, str] = field(default_factory=dict)  # where each is written, by its absolute path in reports
 
     def graded(self, findings: Iterable[Finding], path: str | None = None) -> list[Finding]:
         """Give each finding its path, its fix and its severity for this task, and drop the ignored ones."""
@@ -52,8 +53,10 @@ class FileLookup:
         return self.plugins.file_types
 
     def locate(self, path: str | Path) -> str:
-        """The absolute path to inspect: a link's target, when only the target's name says what it is."""
+        """The absolute path to inspect: a member's file, or a link's target if only its name says what it is."""
         located = os.path.normpath(os.path.join(self.task.workdir, path))
+        if located in self.member_paths:
+            return self.member_paths[located]
         if not self._has_known_extension(located) and os.path.islink(located):
             return os.path.realpath(located)
         return located
@@ -62,7 +65,11 @@ class FileLookup:
         name = str(path).lower()
         if not name.endswith(self.plugins.extensions):
             name = self.locate(path).lower()
-        return next((file_type for file_type in self.file_types if name.endswith(file_type.extensions)), None)
+        claimed = next((file_type for file_type in self.file_types if name.endswith(file_type.extensions)), None)
+        if claimed and claimed.shared_with_text:
+            head = self.head_of(path)
+            return None if head and b"\0" not in head else claimed
+        return claimed
 
     def true_type(self, path: str | Path) -> FileType | None:
         """The type that a file's name claims. When the name claims none, the type that inspection finds."""
@@ -83,8 +90,9 @@ class FileLookup:
     def head_of(self, path: str | Path) -> bytes:
         return head_of(self.locate(path), _HEAD_BYTES)
 
-    def files_below(self, folder: Path, max_entries: int | None = None) -> list[Path]:
-        return [Path(path) for path in files_below(str(folder), self._has_known_extension, max_entries)]
+    def files_below(self, folder: Path, max_entries: int | None = None, *, everything: bool = False) -> list[Path]:
+        wanted = bool if everything else self._has_known_extension
+        return [Path(path) for path in files_below(str(folder), wanted, max_entries, gitignore=not everything)]
 
     def inspected(self, path: str | Path) -> Inspected:
         return self.inspector.inspect(self.locate(path))

@@ -36,6 +36,10 @@ ABILITIES = {
     "scan": Abilities(
         run_project_code=False, run_scripts=False, ask_servers=False, make_sidecars=False, keep_records=False
     ),
+    # A scan, once it has zips or mails to open.
+    "unpack": Abilities(
+        run_project_code=False, run_scripts=False, ask_servers=False, keep_records=False, leave_open_copies=False
+    ),
     "run": Abilities(leave_open_copies=False),
     "convert": Abilities(keep_records=False, leave_open_copies=False),
     "hook": Abilities(take_time=False),
@@ -100,9 +104,10 @@ class Context(Protocol):
     def true_name(self, path: str | Path) -> str:
         """`path`, with the extension added that its first bytes call for when its name claims no type."""
 
-    def files_below(self, folder: Path, max_entries: int | None = None) -> list[Path]:
+    def files_below(self, folder: Path, max_entries: int | None = None, *, everything: bool = False) -> list[Path]:
         """The files of a known type below `folder`, in order, without ignored files and installed dependencies.
 
+        With `everything`, also those of other types and those that git ignores.
         Raises OverflowError on meeting more than `max_entries` names.
         """
 

@@ -67,7 +67,8 @@ def prespawn_make_sidecar(path: Path, seconds: float, memory: int, options: Plug
     """Give the text of a file that the model may not be shown. The first answer wins; None means "not mine".
 
     Runs in a worker, like `prespawn_inspect_file`. It is ended after `seconds` of work, or at `memory` bytes, so give
-    the first part of a huge file and say so. A Finding says why there is no text. That and a crash only warn.
+    the first part of a huge file and say so. A Finding says why there is no text. That and a crash block only a file
+    of which the model then gets nothing. The Extract's `members` are written out, and presented like any file.
     """
 
 
@@ -77,7 +78,8 @@ def prespawn_convert_file(
 ) -> Conversion | Finding | None:
     """Make copies of a file that would block or be spoilt. The first answer wins; None means "not mine".
 
-    Asked under `convert: true` for a file that has a finding whose code is `convertible`, or whose sidecar lacks pages.
+    Asked for a file that has a finding whose code is `convertible`, or whose sidecar lacks pages. Without
+    `convert: true`, `target.lossless` is set, and a Conversion that `lacks` anything is not used.
     Runs in a worker, like `prespawn_make_sidecar`, and the answer is cached by content and target. The copies are then
     inspected and judged like any input. A Finding says why there are none; that and a crash leave the file's own
     findings in force. `password` is given only for a locked file, and must not reach a command line or a message.

@@ -73,6 +73,8 @@ def gather_inputs(session: Session, promised: Sequence[Task] = ()) -> Inputs:
         too_many = Finding("request-too-large", message, "split the task, or narrow it with ignore_inputs")
         return Inputs([], findings + session.graded([too_many]))
     checked = {path: origin for path, origin in present.items() if not _is_footage(session, path, origin)}
+    plain = {os.path.normpath(each.path) for each in references if each.plain}
+    session.inspector.plain.update(session.locate(path) for path in plain if checked.get(path) == "description")
     files = [replace(file, named_as=named_as.get(file.path)) for file in inspect_inputs(session, checked)]
     asked = {task.display(path) for each in references if each.must_read for path in (each.path, *each.candidates)}
     files = [replace(file, must_read=True) if file.path in asked else file for file in files]
@@ -84,6 +86,18 @@ def for_origin(findings: Iterable[Finding], origin: Origin, task: Task) -> list[
     if origin == "folder" or (origin == "description" and task.references == "warn"):
         return [replace(finding, severity="warn") for finding in findings]
     return list(findings)
+
+
+def for_input(session: Session, findings: Sequence[Finding], file: InputFile) -> list[Finding]:
+    """An archive blocks only if it is attached. So does a file of no known kind, and never as a member."""
+    if not findings:
+        return []
+    file_type = session.true_type(file.path)
+    if file_type is None:
+        may_block = file.origin == "attachment" and not file.container
+    else:
+        may_block = file.origin == "attachment" or file_type.kind != "archive"
+    return for_origin(findings, file.origin if may_block else "folder", session.task)
 
 
 def _is_footage(session: Session, path: str, origin: Origin) -> bool:

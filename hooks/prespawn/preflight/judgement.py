@@ -1,6 +1,7 @@
 """Judging a task's inputs, policy and command against one candidate model."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from hashlib import sha256
 
 from msgspec.structs import replace
@@ -12,10 +13,10 @@ from prespawn.core.files import InputFile
 from prespawn.core.findings import Finding, Severity
 from prespawn.core.model import Candidate, is_same_model
 from prespawn.core.presentation import Presentation
-from prespawn.core.task import Task
 from prespawn.core.text import shell_word
-from prespawn.preflight.inputs import for_origin
+from prespawn.preflight.inputs import for_input
 from prespawn.preflight.launch import AgentCommand
+from prespawn.preflight.members import with_members
 from prespawn.preflight.session import Session
 
 # A description may name a folder of thousands. The rest get their text or copies when the agent reads them.
@@ -24,9 +25,15 @@ _PREPARED_IN_A_HOOK = 20  # a person is waiting for the prompt to go out
 
 
 def present_inputs(session: Session, files: Sequence[InputFile]) -> list[Presentation]:
-    """What the session's model gets for each of a task's files."""
+    """What the session's model gets for each of a task's files, and for the members of each."""
+    return with_members(session, files, partial(_present, session))
+
+
+def _present(session: Session, files: Sequence[InputFile]) -> list[Presentation]:
+    """An archive that only lies in a named folder is seldom meant, so it is opened when the agent reads it."""
     most = _PREPARED_IN_FOLDERS if session.can.take_time else _PREPARED_IN_A_HOOK
-    later = [file for file in files if file.origin == "folder"][most:]
+    in_folders = [file for file in files if file.origin == "folder"]
+    later = [*in_folders[most:], *(file for file in in_folders[:most] if file.kind == "archive" and not file.container)]
     presented = {shown.file.path: shown for shown in session.presenter.judge_all(later)}
     now = [file for file in files if file.path not in presented]
     presented |= {shown.file.path: session.keep(shown) for shown in session.presenter.present_all(now, ahead=True)}
@@ -34,7 +41,7 @@ def present_inputs(session: Session, files: Sequence[InputFile]) -> list[Present
 
 
 def findings_on_input(session: Session, shown: Presentation) -> list[Finding]:
-    findings = for_origin(shown.findings, shown.file.origin, session.task)
+    findings = for_input(session, shown.findings, shown.file)
     return [_with_way_out(each) if session.code_of(each).about == "damage" else each for each in findings]
 
 
@@ -58,9 +65,15 @@ def model_doubts(session: Session, presentations: Sequence[Presentation]) -> Ite
     if model.name:
         fix = "say what it takes with `input: [text, image, pdf]` or --model-input, or run `prespawn models update`"
         yield Finding("model-unknown", f'nothing says which inputs the model "{model.name}" takes', fix)
-    elif any(shown.file.kind in media and shown.intact for shown in presentations):
+    elif any(
+        shown.file.kind in media and shown.intact and not _is_a_minor_member(shown.file) for shown in presentations
+    ):
         message = "no model is named, so nothing says whether it can take these files"
         yield Finding("model-unknown", message, "set `model:` in the task, or pass --model")
+
+
+def _is_a_minor_member(file: InputFile) -> bool:
+    return file.container is not None and file.origin == "folder"
 
 
 def judge_command(session: Session, command: AgentCommand) -> Iterator[Finding]:
@@ -92,14 +105,21 @@ def attachment_finding(denial: Deny, severity: Severity) -> Finding:
     return Finding(denial.code or "policy-not-enforced", message, fix, denial.path, severity)
 
 
-def fingerprint_of(task: Task, candidate: Candidate, files: list[InputFile]) -> str:
+def fingerprint_of(session: Session, candidate: Candidate, inputs: Sequence[InputFile]) -> str:
     """Of the description, the inputs, the policy and the model as the task gives it."""
+    task = session.task
+    # Members are in their container's hash, and no provider refuses a named file of no known kind.
+    files = [file for file in inputs if not file.container and not _is_of_no_kind(session, file)]
     # The ledger keeps these hashes, so the default has the name that it had when the first were stored.
     policy = (task.forbidden, task.system_prompt_addendum, task.enforce.replace("auto", "best-effort"), task.limits)
     model = (candidate.endpoint, candidate.provider, candidate.input)
     contents = sorted((file.path, file.sha256 or "") for file in files)
     contents += sorted((file.path, f"{len(file.copies)} copies") for file in files if file.copies)
     return sha256(to_json((task.description, contents, policy, model)).encode()).hexdigest()
+
+
+def _is_of_no_kind(session: Session, file: InputFile) -> bool:
+    return file.origin != "attachment" and file.kind is None and session.file_type(file.path) is None
 
 
 def rejected_before(session: Session, candidate: Candidate, fingerprint: str) -> Iterator[Finding]:

@@ -1,5 +1,6 @@
 """What the model gets for a file: its bytes, its text, its copies or nothing. This is the one place that decides."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -15,6 +16,7 @@ from prespawn.files.globs import Globs
 from prespawn.files.lookup import FileLookup
 from prespawn.preflight.target import target_for
 
+_FOR_TOOLS = "if tools are to work on it, put its extension under `forbid_tool_on_extension`"
 _COPY_FAILS = "export it again from the program that made it, or list it under ignore_inputs"
 
 
@@ -32,7 +34,42 @@ class Presenter:
 
     def present_all(self, files: Sequence[InputFile], *, ahead: bool = False) -> list[Presentation]:
         """`ahead` also makes the texts that the agent may want later, and not only those that replace a file."""
-        return self.convert_all(self.judge_all(files, ahead=ahead))
+        converted = self.convert_all(self.judge_all(files, ahead=ahead))
+        return [self._blocked_if_nothing_is_left(shown) for shown in converted]
+
+    def _blocked_if_nothing_is_left(self, shown: Presentation) -> Presentation:
+        """What would only warn of a part that is lost blocks when the model gets none of the file."""
+        if not self._gives_nothing(shown) or self._is_left_to_tools(shown) or self._is_let_through(shown):
+            return shown
+        failure = shown.not_extracted.code if shown.not_extracted else None
+
+        def as_block(finding: Finding) -> Finding:
+            if finding.severity == "block" or not (finding.code == failure or self._is_about(finding, "reach")):
+                return finding
+            return replace(finding, fix="; or ".join(filter(None, (finding.fix, _FOR_TOOLS))), severity="block")
+
+        return replace(shown, findings=tuple(self.files.graded(map(as_block, shown.findings))))
+
+    def _gives_nothing(self, shown: Presentation) -> bool:
+        """A blank document gives all that it has. A recording is nearly always meant for tools."""
+        if shown.cause is None or shown.converted or shown.file.kind in (None, "audio", "video", "notebook"):
+            return False
+        text = shown.text
+        if text is None:
+            return True
+        sees_members = text.members and not self.allowance.model.refuses("image")
+        return bool(text.left_out) and not (text.has_text or sees_members)
+
+    def _is_left_to_tools(self, shown: Presentation) -> bool:
+        return shown.cause == "rule" and self.files.task.leaves_to_tools(self.files.true_name(shown.file.path))
+
+    def _is_let_through(self, shown: Presentation) -> bool:
+        """Whether the task has chosen to go on with a broken or locked file."""
+        faults = self.files.inspected(shown.file.path).inspection.faults
+        return any(fault.code in self.files.task.severity for fault in faults)
+
+    def _is_about(self, finding: Finding, subject: str) -> bool:
+        return self.files.code_of(finding).about == subject
 
     # The file itself
 
@@ -41,7 +78,7 @@ class Presenter:
         file_type = self.files.true_type(file.path)
         cause = self._cause(file, file_type)
         has_text_form = file_type is not None and file_type.has_text and file_type.modality is not None
-        faults = tuple(self.files.faults_of(file.path))
+        faults = tuple(map(self._lenient_on_syntax, self.files.faults_of(file.path)))
         return Presentation(
             file=file,
             cause=cause,
@@ -51,6 +88,11 @@ class Presenter:
             objections=faults,
             findings=faults,
         )
+
+    def _lenient_on_syntax(self, fault: Finding) -> Finding:
+        if not self._is_about(fault, "syntax") or fault.code in self.files.task.severity:
+            return fault
+        return replace(fault, severity="warn")
 
     def _cause(
         self, file: InputFile, file_type: FileType | None
@@ -73,10 +115,10 @@ class Presenter:
         return [self._judged(with_text.get(shown.file.path, shown)) for shown in outlines]
 
     def _is_better_as_text(self, shown: Presentation) -> bool:
-        """Whether the client cannot send the file, or only with trouble."""
+        """Whether the client cannot send the file, or only in part or with trouble."""
         file = shown.file
         is_long = file.kind == "pdf" and self.allowance.opens.is_too_much_at_once(file.pages, file.bytes)
-        return shown.cause == "client" or is_long
+        return shown.cause == "client" or is_long or bool(file.facts.get("needs_sidecar"))
 
     def _judged(self, shown: Presentation) -> Presentation:
         if not shown.intact:
@@ -104,7 +146,7 @@ class Presenter:
     def _with_text(self, shown: Presentation, text: Sidecar | Finding | None) -> Presentation:
         if isinstance(text, Finding):
             failures = [each for each in self.files.graded([text], shown.file.path) if each not in shown.findings]
-            return replace(shown, findings=(*shown.findings, *failures))
+            return replace(shown, not_extracted=text, findings=(*shown.findings, *failures))
         if text is None:
             return shown
         file = replace(shown.file, sidecar=text.path, facts=shown.file.facts | text.facts)
@@ -131,7 +173,8 @@ class Presenter:
         """The variable that holds this file's password. The last glob wins, as a task's come after its project's."""
         task = self.files.task
         for glob, variable in reversed(task.password_env.items()):
-            if Globs([glob], task.glob_folders).matches(self.files.locate(path)):
+            names = {self.files.locate(path), os.path.normpath(task.workdir / path)}
+            if any(map(Globs([glob], task.glob_folders).matches, names)):
                 return variable
         return None
 
@@ -144,18 +187,25 @@ class Presenter:
             return None
         if file.sha256 is None or blocks(finding for finding in shown.objections if finding not in curable):
             return None
-        variable = self.password_variable(file.path)
-        if self.derived is None or not (task.convert or variable) or not self.may_hand_over(file.path):
+        locks = [finding for finding in curable if self._is_about(finding, "password")]
+        variable = self.password_variable(file.path) if locks else None
+        is_allowed = variable is not None if locks else self._may_convert(shown)
+        if self.derived is None or not is_allowed or not self.may_hand_over(file.path):
             return None
         codes = tuple(sorted({finding.code for finding in curable}))
         target = replace(target_for(shown, task, self.allowance), codes=codes, pages_without_text=pages_without_text)
         wanted = Wanted(self.files.inspected(file.path).contents, target)
-        locks = [finding for finding in curable if self.files.code_of(finding).about == "password"]
-        if not locks:
+        if variable is None:
             return wanted
-        if variable and not self.passwords.get(variable):
+        if not self.passwords.get(variable):
             return Finding(locks[0].code, f"the variable {variable} is not set", f"put the password in {variable}")
-        return wanted._replace(password=self.passwords[variable]) if variable else None
+        return wanted._replace(password=self.passwords[variable])
+
+    def _may_convert(self, shown: Presentation) -> bool:
+        """No copy is sure to have all of a broken file, or of an image that the model may not see."""
+        if self.files.task.convert != "lossless":
+            return self.files.task.convert is True
+        return shown.intact and not (shown.file.kind == "image" and shown.cause in ("rule", "model"))
 
     def _make(self, wanted: Mapping[str, Wanted]) -> dict[str, Made]:
         if not wanted or self.derived is None:
@@ -165,7 +215,7 @@ class Presenter:
         self.files.inspector.inspect_all([copy for copy in copies if not self.files.inspector.has_seen(copy)])
         results = {path: made[self.files.locate(path)] for path in wanted}
         for path, result in results.items():
-            if isinstance(result, Finding) and wanted[path].password and self.files.code_of(result).about == "password":
+            if isinstance(result, Finding) and wanted[path].password and self._is_about(result, "password"):
                 fix = f"put the right password in the variable {self.password_variable(path)}"
                 results[path] = replace(result, fix=fix)
         return results
@@ -174,6 +224,9 @@ class Presenter:
         """Copies are presented like any input. An unlocked or rebuilt document may need its text, or more copies."""
         if not isinstance(result, Converted):
             return self._not_converted(shown, result) if result else shown
+        only_adds = shown.withheld and shown.text is not None  # to the text that the model gets in any case
+        if result.lacks and self.files.task.convert is not True and not only_adds:
+            return self._not_converted(shown, Finding(result.notice.code, f"it would lose {'; '.join(result.lacks)}"))
         is_one_document = len(result.paths) == 1 and len(result.shown) == 1
         copies = self.judge_all(self._inspect(result.shown), ahead=is_one_document)
         if is_one_document and again:
@@ -192,6 +245,8 @@ class Presenter:
         if converted.sidecar:
             shown = self._with_text(shown, converted.sidecar)
         left = [finding for finding in shown.findings if not self.files.code_of(finding).convertible]
+        if self.files.task.convert == "lossless" and self._is_left_to_tools(shown):  # and those find no text either
+            left += [each for each in shown.findings if each not in left and self._is_about(each, "reach")]
         warnings = {
             finding.code: Finding(finding.code, f"its copy {finding.message}", severity="warn")
             for copy in reversed(copies)

@@ -14,7 +14,7 @@ from prespawn.core.secrets import masked
 from prespawn.core.task import Task
 from prespawn.core.text import plural
 from prespawn.preflight.addendum import addendum_for
-from prespawn.preflight.inputs import for_origin, gather_inputs
+from prespawn.preflight.inputs import for_input, gather_inputs
 from prespawn.preflight.judgement import (
     findings_on_input,
     fingerprint_of,
@@ -148,7 +148,7 @@ class Router:
         inherent += self._inputs.findings
         own += session.graded(model_doubts(session, presentations))
         files = [shown.file for shown in presentations]
-        fingerprint = fingerprint_of(task, candidate, files)
+        fingerprint = fingerprint_of(session, candidate, files)
         if not self._force and session.can.keep_records:
             own += session.graded(rejected_before(session, candidate, fingerprint))
         if session.command:
@@ -183,7 +183,9 @@ class Router:
         finding = Finding(
             "model-unavailable", f"no model is available ({reasons})", fix, severity="warn" if skip else "block"
         )
-        faults = [fault for file in files for fault in for_origin(session.faults_of(file.path), file.origin, task)]
+        faults = [
+            fault for file in files for fault in for_input(session, session.presenter.outline(file).findings, file)
+        ]
         report = Report(task=task.id, status="ready", files=tuple(files))
         report = _with_findings(report, [*faults, *self._inputs.findings, finding])
         if report.status == "ready":

@@ -22,6 +22,7 @@ from prespawn.core.text import suggestion
 from prespawn.files.contents import stamp_of
 from prespawn.files.derived import Derived
 from prespawn.files.derived_folders import DerivedFolders
+from prespawn.files.hand_over import is_named_as_a_text
 from prespawn.files.inspection import Inspector
 from prespawn.files.lookup import FileLookup
 from prespawn.plugins.agent import Agent, Launch
@@ -146,7 +147,9 @@ class Session(FileLookup):
         stamp, shown = self.presentations.get(self._key(path), ("", None))
         if shown is None or not stamp or stamp != stamp_of(self.locate(path)):
             return None
-        return shown if all(map(os.path.exists, filter(None, (shown.file.sidecar, *shown.file.copies)))) else None
+        members = [member.path for member in shown.text.members] if shown.text else []
+        paths = filter(None, (shown.file.sidecar, *shown.file.copies, *members))
+        return shown if all(map(os.path.exists, paths)) else None
 
     def _key(self, path: str | Path) -> object:
         client = self.agent.name if self.agent else None
@@ -172,7 +175,7 @@ class Session(FileLookup):
 
     def may_hand_over(self, path: str | Path) -> bool:
         located = self.task.workdir / path
-        if os.path.normpath(located) in self.find_inputs() or self._is_ours(located):
+        if os.path.normpath(located) in self.find_inputs() or self._is_ours(Path(self.locate(path))):
             return True
         launch = self.launch_for(self.candidate)
         if self.agent and not self.command:
@@ -181,7 +184,7 @@ class Session(FileLookup):
 
     def is_sidecar(self, path: str | Path) -> bool:
         located = self.locate(path)
-        return located.endswith(".txt") and self._is_ours(Path(located))
+        return is_named_as_a_text(located) and self._is_ours(Path(located))
 
     def _is_ours(self, path: Path) -> bool:
         real = path.resolve()
@@ -224,7 +227,7 @@ def open_session(
     host: Host | None = None,
     plugins: Plugins | None = None,
     command: AgentCommand | None = None,
-    deep: bool = False,
+    deep: bool = True,
     jobs: int | None = None,
 ) -> Iterator[Session]:
     """`mode` is a key of ABILITIES."""
@@ -235,7 +238,7 @@ def open_session(
     # An installed hook's folder is in the client's settings, so it is the project's. Any other task has its own.
     owner = str(task.root) if mode == "hook" else f"{task.root}\0{task.id}"
     # A client may read in one folder only, so a task with passwords keeps all its texts with its open copies.
-    is_private = mode == "convert" or (bool(task.password_env) and can.make_sidecars)
+    is_private = mode in ("convert", "unpack") or (bool(task.password_env) and can.make_sidecars)
     folders = DerivedFolders(cache_dir, owner, private=is_private, lasting=can.leave_open_copies)
     with closing(folders), closing(Cache(cache_dir)) as inspections:
         yield Session(

@@ -48,7 +48,7 @@ def _judge(session: Session, media: Media, refusal: str | None) -> MediaVerdict:
     """The bytes are saved under a fixed name, so that inspections and texts are cached by their content alone."""
     known_cause = refusal or _lack(session, media.modality)
     has_file_checks = media.data is not None and media.modality in _USUAL_EXTENSIONS
-    has_no_stand_in = media.modality == "image" and (refusal or not session.task.convert)
+    has_no_stand_in = media.modality == "image" and (refusal or session.task.convert is not True)
     if not has_file_checks or (known_cause and has_no_stand_in):
         # Of media that is only an address, just the kind is known.
         return MediaVerdict(known_cause, sent=() if known_cause else (InputFile(path="", kind=media.modality),))

@@ -22,19 +22,32 @@ def target_for(shown: Presentation, task: Task, allowance: Allowance) -> Target:
         modalities.append("image")
     if not shown.withheld:
         modalities.append("pdf")
+    lossless = task.convert is not True
+
+    def strictest(bounds: Iterable[Bound], other: int | None = None) -> int | None:
+        """A limit that is in doubt is not worth giving up the only copy that is allowed."""
+        return _strictest(filter(_is_firm, bounds) if lossless else bounds, other)
+
     limits = Limits(
         image_formats=formats,
-        image_side=_strictest(allowance.bounds_on_file("side", "image")),
-        image_bytes=_strictest(allowance.bounds_on_file("bytes", "image"), opens.most_bytes.get("image")),
-        pdf_pages=_strictest(allowance.bounds_on_file("pages", "pdf")),
-        pdf_bytes=_strictest(allowance.bounds_on_file("bytes", "pdf"), opens.most_bytes.get("pdf")),
+        image_side=strictest(allowance.bounds_on_file("side", "image")),
+        crowded_image_side=strictest(allowance.bounds("crowded_image_side", ["image"])),
+        image_bytes=strictest(allowance.bounds_on_file("bytes", "image"), opens.most_bytes.get("image")),
+        pdf_pages=strictest(allowance.bounds_on_file("pages", "pdf")),
+        pdf_bytes=strictest(allowance.bounds_on_file("bytes", "pdf"), opens.most_bytes.get("pdf")),
     )
+    counts = filter(_is_firm, allowance.bounds("image_count", ["image"]))
     return Target(
         input=tuple(modalities),
         limits=limits,
         shrunk_side=opens.shrunk_side,
-        most_copies=_strictest(allowance.bounds("image_count", ["image"]), MAX_COPIES) or MAX_COPIES,
+        most_copies=_strictest(counts, MAX_COPIES) or MAX_COPIES,
+        lossless=lossless,
     )
+
+
+def _is_firm(bound: Bound) -> bool:
+    return bound.severity is None
 
 
 def _strictest(bounds: Iterable[Bound], other: int | None = None) -> int | None:

@@ -14,7 +14,7 @@ from prespawn.core.findings import Finding, blocks
 from prespawn.core.model import Model
 from prespawn.core.presentation import Converted, Presentation
 from prespawn.core.records import Report, Status
-from prespawn.files.derived import own_name_of
+from prespawn.files.hand_over import own_name_of
 from prespawn.preflight.inputs import inspect_inputs
 from prespawn.preflight.judgement import findings_on_input, present_inputs
 from prespawn.preflight.launch import adapter_named
@@ -64,7 +64,7 @@ def convert(
             presentations = [_pages_of(session, file, numbers) for file in inputs]
         else:
             presentations = present_inputs(session, inputs)
-        written = tuple(_written(session, shown, Path(to or ".").absolute()) for shown in presentations)
+        written = _all_written(session, presentations, Path(to or ".").absolute())
         findings = [
             _as_failure(session, finding, file)
             for shown, file in zip(presentations, written, strict=True)
@@ -108,31 +108,45 @@ def _pictures_of(session: Session, file: InputFile, pages: tuple[int, ...]) -> C
     return session.presenter.pictures_of(shown, pages) or pageless
 
 
-def _written(session: Session, shown: Presentation, folder: Path) -> InputFile:
-    """The file with its copies and its text in `folder`. The text comes last, since it may name the others."""
-    file, sources = shown.file, list(shown.file.copies)
-    if shown.text and shown.text.has_text and shown.text.path not in sources:
-        sources.append(shown.text.path)
-    mode = 0o600 if session.presenter.password_variable(file.path) else 0o666
+def _all_written(session: Session, presentations: Sequence[Presentation], folder: Path) -> tuple[InputFile, ...]:
+    """Members are written before their containers, whose texts say where they are."""
+    stems: dict[str | None, str] = {}
+    for file in (shown.file for shown in presentations):
+        own_name = own_name_of(session.locate(file.path)) if file.container else file.path
+        stems[file.path] = "-".join(filter(None, (stems.get(file.container), Path(own_name).stem)))
     moved: dict[str, str] = {}
+    written = [_written(session, shown, folder / stems[shown.file.path], moved) for shown in reversed(presentations)]
+    return tuple(reversed(written))
+
+
+def _written(session: Session, shown: Presentation, stem: Path, moved: dict[str, str]) -> InputFile:
+    """The file with its copies and its text, named after `stem`. The text comes last, since it may name the others."""
+    file, text, own = shown.file, shown.text, session.locate(shown.file.path)
+    sources = list(file.copies)
+    if text and (text.has_text or text.members) and text.path not in sources:
+        sources.append(text.path)
+    if file.container and shown.cause and len(sources) > 1 and own in sources:  # the model is to get its text
+        sources.remove(own)
+    is_secret = session.task.password_env and (file.container or session.presenter.password_variable(file.path))
     for source in sources:
         data = Path(source).read_bytes()
-        if source == file.sidecar:
-            for old, new in moved.items():
-                data = data.replace(os.fsencode(old), os.fsencode(new))
-        moved[source] = str(_write_new(folder, _name_for(file, source), data, mode))
-    return replace(file, copies=tuple(moved.values()), sidecar=moved.get(file.sidecar or ""))
+        if text and source == text.path:
+            for old in [*sources, *(member.path for member in text.members)]:
+                data = data.replace(os.fsencode(old), os.fsencode(moved.get(old, "not written")))
+        ending = Path(own).suffix if source == own else _ending_of(source, file)
+        moved[source] = str(_write_new(stem.parent, Path(stem.name + ending), data, 0o600 if is_secret else 0o666))
+    copies = tuple(moved[source] for source in sources)
+    if file.container and copies:
+        moved[own] = moved.get(file.sidecar or "", ", ".join(copies))
+    return replace(file, copies=copies, sidecar=moved.get(file.sidecar or ""))
 
 
-def _name_for(file: InputFile, source: str) -> Path:
-    """Such as "photo.jpg", "scan-page-2.png" or "report.txt"."""
-    stem = Path(file.path).stem
+def _ending_of(source: str, file: InputFile) -> str:
+    """Such as ".jpg", "-page-2.png" or ".txt"."""
     if source == file.sidecar:
-        return Path(f"{stem}.txt")
+        return ".txt"
     own_name = own_name_of(source)
-    if own_name.startswith("copy."):
-        return Path(stem + own_name.removeprefix("copy"))
-    return Path(f"{stem}-{own_name}")
+    return own_name.removeprefix("copy") if own_name.startswith("copy.") else f"-{own_name}"
 
 
 def _write_new(folder: Path, name: Path, data: bytes, mode: int) -> Path:

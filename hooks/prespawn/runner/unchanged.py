@@ -29,13 +29,13 @@ _WORDS_TRIED = 2000  # a description may hold a whole file listing
 def snapshot_of(session: Session, command: AgentCommand, inputs: Sequence[InputFile]) -> Snapshot:
     """As things are before the agent starts."""
     files = _hashes(session, _named_in_description(session.task))
-    files |= {session.locate(file.path): file.sha256 for file in inputs}
+    files |= {session.locate(file.path): file.sha256 for file in inputs if file.sha256 and not file.container}
     return Snapshot(_settings(session, command), files)
 
 
 def keep_snapshot(session: Session, attempt: Attempt, before: Snapshot) -> None:
     """Record it as the run has left things, so that a task's own edits are no reason to run it again."""
-    inputs = {session.locate(file.path) for file in attempt.inputs}
+    inputs = {session.locate(file.path) for file in attempt.inputs if file.kind or file.origin == "attachment"}
     files = _hashes(session, map(str, session.plugins.own_files()))
     files |= before.files
     written = []
@@ -80,6 +80,8 @@ def _settings(session: Session, command: AgentCommand) -> str:
         for name in task.__struct_fields__
         if name not in _NO_PART_OF_THE_RESULT and getattr(task, name) != getattr(defaults, name)
     }
+    if task.convert is False:  # it was once the default, and a task that is done without copies needs none
+        del keys["convert"]
     # The client's own flags, settings and variables may choose the model, or say what an alias means.
     models = [as_meant(session, candidate).name for candidate in candidates_of(session)]
     scripts = _hashes(session, map(str, sorted(task.root.glob(".prespawn/hooks/*"))))
@@ -103,7 +105,7 @@ def _hashes(session: Session, paths: Iterable[str]) -> dict[str, str | None]:
 def _has_other_inputs(session: Session, snapshot: Snapshot) -> bool:
     if _hashes(session, snapshot.files) != snapshot.files:
         return True
-    inputs = [session.locate(file.path) for file in gather_inputs(session).files]
+    inputs = [session.locate(file.path) for file in gather_inputs(session).files if file.sha256]
     return not {*snapshot.files, *snapshot.written}.issuperset([*inputs, *_named_in_description(session.task)])
 
 

@@ -14,6 +14,7 @@ from prespawn.task.shapes import (
     SIZE,
     TEXT,
     TIME_LIMIT,
+    YES_NO,
     Shape,
     anything,
     choice,
@@ -96,6 +97,11 @@ def _read_variable(node: Node, key: str) -> str:
 
 
 _VARIABLE = Shape(_read_variable, {"type": "string"})
+_CONVERT = scalar(
+    lambda text: (YES_NO | {"lossless": "lossless"})[text.strip().lower()],
+    "lossless, true or false",
+    {"enum": ["lossless", True, False]},
+)
 _TEXTS = list_of(TEXT)
 _COUNT = number(int, 1)
 _SCORE = number(float, 0, 100)
@@ -150,7 +156,7 @@ KEYS = {
     "references": choice("block", "warn", "off", false="off", no="off").described(
         "What a fault does in a file that only the description names."
     ),
-    "convert": BOOLEAN.described("Give the model copies of intact files that would block, or reach it spoilt."),
+    "convert": _CONVERT.described("Which copies the model may get of a file that would block, or reach it spoilt."),
     "password_env": mapping_of(_VARIABLE).described("By glob, the variable that holds the password of locked files."),
     "workdir": TEXT.described("Where the agent runs, from this file's folder. Default: the project's root."),
     "ignore_keys": _TEXTS.described("An orchestrator's own keys, which are not errors."),

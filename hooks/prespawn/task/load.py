@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, BinaryIO, TypedDict
+from typing import Any, BinaryIO, Literal, TypedDict
 
 import msgspec
 from msgspec.structs import replace
@@ -38,7 +38,7 @@ class Options(TypedDict, total=False):
     ignore_inputs: Paths
     model: str | None
     model_input: str | Sequence[str]
-    convert: bool
+    convert: bool | Literal["lossless"] | None
     workdir: Place
     timeout: str | float | None
     policy: Paths
@@ -178,7 +178,7 @@ def _flag_layers(options: Options, host: Host) -> list[Layer]:
         ("--ignore-input", "ignore_inputs", as_texts(options.get("ignore_inputs"))),
         ("--model", "model", options.get("model")),
         ("--model-input", "model", modalities and {"input": modalities}),
-        ("--convert", "convert", options.get("convert")),
+        ("--convert", "convert", "false" if options.get("convert") is False else options.get("convert")),
         ("--timeout", "timeout", options.get("timeout")),
         ("--workdir", "workdir", workdir and os.fspath(workdir)),
     )

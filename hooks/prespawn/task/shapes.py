@@ -27,7 +27,7 @@ def scalar(convert: Callable[[str], Any], expected: str, schema: dict[str, Any])
         try:
             return convert(node.value)
         except (ValueError, KeyError):
-            hint = suggestion(node.value[:80], schema.get("enum", ()))
+            hint = suggestion(node.value[:80], map(str, schema.get("enum", ())))
             raise node.error(f'{key} must be {expected}, not "{node.value[:80]}"{hint}') from None
 
     return Shape(read, schema)
@@ -98,10 +98,10 @@ def _time_limit(text: str) -> float | None:
 
 _AMOUNT = {"type": ["number", "string"]}
 _TIME = "a time such as 90s, 30m or 2h"
-_YES_NO = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
+YES_NO = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
 
 TEXT = scalar(str, "text", {"type": ["string", "number"]})
-BOOLEAN = scalar(lambda text: _YES_NO[text.lower()], "true or false", {"type": "boolean"})
+BOOLEAN = scalar(lambda text: YES_NO[text.lower()], "true or false", {"type": "boolean"})
 SIZE = scalar(lambda text: int(_positive(_quantity(text, _BYTES))), "a size such as 500KB or 20MB", _AMOUNT)
 PAUSE = scalar(seconds, _TIME, _AMOUNT)
 DURATION = scalar(lambda text: _positive(seconds(text)), _TIME, _AMOUNT)

@@ -34,10 +34,11 @@ def test_a_client_with_no_pdf_reader_gets_the_text_and_no_providers_limit(checke
     assert task.file.sidecar in task.read("a.pdf")
 
 
-def test_a_scan_cannot_be_read_in_codex_unless_it_is_converted(checked):
+def test_a_scan_is_drawn_for_codex_and_blocks_if_it_may_not_be(checked):
     files = {"a.pdf": inbox.scan()}
-    assert checked(files, **CODEX).codes == ["agent-cannot-read"]
-    task = checked(files, convert=True, **CODEX)
+    task = checked(files, convert=False, **CODEX)
+    assert (task.report.status, task.codes) == ("blocked_on_input", ["agent-cannot-read"])
+    task = checked(files, **CODEX)
     assert (task.codes, task.file.copies[0][-10:]) == (["input-converted"], "page-1.jpg")
 
 
@@ -61,13 +62,13 @@ def test_without_pdftoppm_only_a_long_pdf_gets_a_sidecar(checked, programs):
 def test_gemini_cli_opens_nothing_over_twenty_megabytes(checked):
     assert "clause 2 " in checked({"a.pdf": heavy_pdf()}, **GEMINI).text
     files = {"a.png": inbox.fixture("good.png") + bytes(21 * 1024**2)}
-    assert checked(files, **GEMINI).codes == ["agent-cannot-read"]
+    assert checked(files, convert=False, **GEMINI).codes == ["agent-cannot-read"]
     assert checked(files, convert=True, **GEMINI).codes == ["input-converted"]
 
 
 def test_a_format_that_the_model_takes_and_the_client_cannot_open(checked):
     files, keys = {"a.heic": inbox.HEIC.read_bytes()}, {"agent": "opencode run", "model": "gemini-2.5-pro"}
-    assert checked(files, **keys).codes == ["agent-cannot-read"]
+    assert checked(files, convert=False, **keys).codes == ["agent-cannot-read"]
     assert checked(files, convert=True, **keys).file.copies[0].endswith(".jpg")
 
 
@@ -81,22 +82,22 @@ def test_a_format_that_the_model_takes_and_the_client_cannot_open(checked):
     ],
 )
 def test_a_file_that_only_the_client_refuses_has_a_finding_and_a_denial(checked, agent, name, make):
-    task = checked({name: make()}, agent=agent, model="gemini-2.5-pro")
+    task = checked({name: make()}, agent=agent, model="gemini-2.5-pro", convert=False)
     assert task.codes == ["agent-cannot-read"]
     assert "cannot be opened by this tool" in task.read(name)
 
 
 def test_a_file_that_the_client_never_sends_counts_towards_no_total(checked):
     heavy = inbox.fixture("good.png") + bytes(11 * 1024**2)
-    task = checked({f"{number}.png": heavy for number in range(3)}, agent="copilot")
+    task = checked({f"{number}.png": heavy for number in range(3)}, agent="copilot", convert=False)
     assert set(task.codes) == {"agent-cannot-read"}
 
 
 def test_a_photo_that_opencode_would_send_on_its_side_is_turned_upright(checked):
     files = {"a.jpg": inbox.sideways_photo()}
     assert checked(files, agent="claude").codes == []
-    assert checked(files, agent="opencode run").codes == ["agent-cannot-read"]
-    task = checked(files, agent="opencode run", convert=True)
+    assert checked(files, agent="opencode run", convert=False).codes == ["agent-cannot-read"]
+    task = checked(files, agent="opencode run")
     assert (task.codes, Image.open(task.file.copies[0]).size) == (["input-converted"], (1500, 2400))
 
 
@@ -181,7 +182,7 @@ def test_a_notebooks_pictures_are_kept_from_a_text_only_model(checked):
 
 def test_a_notebook_with_a_merge_conflict_can_still_be_read(checked):
     task = checked({"a.ipynb": b'{\n<<<<<<< HEAD\n "cells": []\n'})
-    assert (task.codes, task.read("a.ipynb")) == ([], None)
+    assert (task.report.status, task.codes, task.read("a.ipynb")) == ("ready", ["notebook-malformed"], None)
 
 
 def test_a_text_that_cannot_fit_warns(checked):
@@ -196,8 +197,8 @@ def test_a_prompt_that_codex_would_refuse_blocks(checked):
     assert [(f.code, f.severity) for f in checked({}, **keys).report.findings] == [("text-too-large", "warn")]
 
 
-def test_an_archive_cannot_be_read_by_a_known_client(checked):
-    files = {"a.zip": inbox.fixture("good.docx")}
+def test_binary_data_cannot_be_read_by_a_known_client(checked):
+    files = {"a.sketch": inbox.fixture("good.docx")}
     assert (checked(files).codes, checked(files, agent="claude").codes) == ([], ["agent-cannot-read"])
 
 

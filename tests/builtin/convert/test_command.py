@@ -106,7 +106,7 @@ def case(name, make, *marks, **keys):
 def test_each_fix_works_as_it_is_written(checked, run, monkeypatch, name, make, keys):
     monkeypatch.setenv("VARIABLE", inbox.PASSWORD)
     files = {name: make()}
-    for finding in checked(files, **keys).report.findings:
+    for finding in checked(files, convert=False, **keys).report.findings:
         switch = {"convert": True} if "`convert: true`" in finding.fix else {"password_env": {name: "VARIABLE"}}
         assert checked(files, **keys, **switch).codes == ["input-converted"]
         code, paths, _ = run(*shlex.split(re.search("`prespawn (convert .*?)`", finding.fix)[1]))

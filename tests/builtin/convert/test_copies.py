@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from tests.builtin.convert import inbox
 
@@ -19,15 +20,15 @@ def prespawn_convert_file(path):
 
 def test_a_candidate_that_takes_the_original_is_preferred_to_a_lossy_copy(checked):
     models = ["claude-haiku-4-5", "gemini-2.5-pro"]
-    task = checked({"a.heic": inbox.HEIC.read_bytes()}, convert=True, model=models)
+    task = checked({"a.png": inbox.saved(Image.new("1", (8100, 4000)), "PNG")}, convert=True, model=models)
     assert (task.report.model, task.file.copies) == ("gemini-2.5-pro", ())
     assert "lossy" in task.report.passed_over[0].reason
     assert checked({"a.bmp": inbox.fixture("good.bmp")}, convert=True, model=models).report.model == models[0]
 
 
 def test_when_all_need_a_lossy_copy_the_first_is_taken(checked):
-    task = checked({"a.heic": inbox.HEIC.read_bytes()}, convert=True, model=["claude-haiku-4-5", "gpt-5"])
-    assert (task.report.model, task.report.passed_over) == ("claude-haiku-4-5", ())
+    task = checked({"a.gif": inbox.fixture("good.gif")}, convert=True, model=["gpt-5", "gpt-5.5"])
+    assert (task.report.model, task.report.passed_over) == ("gpt-5", ())
 
 
 def test_copies_count_towards_the_totals(checked):

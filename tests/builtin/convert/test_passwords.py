@@ -62,7 +62,7 @@ def test_only_matching_files_are_converted(checked):
     task = checked(
         {"a.bmp": inbox.fixture("good.bmp"), "b.pdf": inbox.fixture("encrypted.pdf")}, password_env={"c.pdf": "BANK"}
     )
-    assert sorted(task.codes) == ["image-format-unsupported", "pdf-encrypted"]
+    assert sorted(task.codes) == ["input-converted", "pdf-encrypted"]
 
 
 def test_the_agent_reads_the_open_text_without_the_password_and_then_it_is_gone(project):

@@ -1,8 +1,11 @@
 """Fixture files, and ways to make variants of them."""
 
 import io
+import random
 import struct
 import zipfile
+
+from PIL import Image
 
 from tests.project import FIXTURES
 
@@ -15,6 +18,11 @@ def saved(save, *args, **options):
     out = io.BytesIO()
     save(out, *args, **options)
     return out.getvalue()
+
+
+def photo(**options):
+    """A JPEG of some 40 KB."""
+    return saved(Image.frombytes("RGB", (256, 256), random.Random(0).randbytes(3 * 256**2)).save, "JPEG", **options)
 
 
 def overwritten(data, at, new):

@@ -1,10 +1,11 @@
+import io
 import struct
 import zlib
 
 import pytest
 from PIL import Image, PngImagePlugin
 
-from tests.builtin.inputs.samples import overwritten, sample, saved
+from tests.builtin.inputs.samples import overwritten, photo, sample, saved
 
 FRAMES = {"png": 1, "jpg": 1, "gif": 3, "webp": 1, "tiff": 2, "bmp": 1, "avif": 1}
 
@@ -37,6 +38,30 @@ def test_an_image_that_is_cut_short_blocks(codes, extension, share):
 )
 def test_a_png_with_changed_bytes_blocks(codes, data):
     assert codes("a.png", data) == ["image-malformed"]
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"progressive": True}, {"optimize": True}, {"restart_marker_rows": 1}], ids=str
+)
+@pytest.mark.parametrize("length", [512, 4096])
+def test_a_jpeg_with_a_hole_blocks(codes, options, length):
+    assert codes("a.jpg", overwritten(photo(**options), 12_288, bytes(length))) == ["image-malformed"]
+
+
+def test_a_hole_in_a_scan_whose_blank_areas_are_zeros_blocks(codes):
+    page = Image.new("L", (900, 1200), "white")
+    page.paste(Image.open(io.BytesIO(photo())), (0, 300))
+    data = saved(page.save, "JPEG", optimize=True)
+    assert bytes(256) in data and codes("a.jpg", data) == []
+    assert codes("a.jpg", overwritten(data, 10_000, bytes(512))) == ["image-malformed"]
+
+
+def test_a_jpeg_that_only_looks_holed_passes(codes):
+    white = saved(Image.new("RGB", (900, 900), "white").save, "JPEG", optimize=True)
+    assert bytes(512) in white
+    # Cameras leave stray or padding bytes before the end marker, of which a decoder warns.
+    for data in (white, photo()[:-2] + b"stray bytes" * 3 + b"\xff\xd9", photo()[:-2] + bytes(900) + b"\xff\xd9"):
+        assert codes("a.jpg", data, deep=True) == []
 
 
 def test_heic_is_recognised_and_checked_for_length(inspect, codes):

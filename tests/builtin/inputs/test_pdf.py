@@ -12,7 +12,7 @@ from prespawn_builtin import inputs
 from prespawn_builtin.inputs import faults
 from prespawn_builtin.inputs.pdf import streams
 from prespawn_builtin.inputs.pdf.pages import damaged_pages
-from tests.builtin.inputs.samples import overwritten, sample, saved
+from tests.builtin.inputs.samples import overwritten, photo, sample, saved
 
 GOOD = sample("good.pdf")
 WORDS = b"\n".join(b"BT 72 %d Td (%d) Tj ET" % (n, random.Random(n).getrandbits(99)) for n in range(900))
@@ -70,6 +70,9 @@ HARMLESS = {
     "empty stream": with_content(b"", "/FlateDecode"),
     "zeros in a stored stream": with_content(zlib.compress(bytes(5000), 0), "/FlateDecode"),
     "zeros in an inline image": with_content(b"q BI /W 999 /H 1 /BPC 8 /CS /G ID " + bytes(999) + b" EI Q"),
+    "binary in a string": with_content(b"BT (\x00\xe9\x01(\xff)\x02) Tj ET"),
+    "sloppy number": GOOD.replace(b"/Type /Catalog", b"/Size 0.0-1234"),
+    "jpeg without its end marker": with_content(photo()[:-2], "/DCTDecode"),
     "crlf in a plain file": PLAIN.replace(b"\n", b"\r\n"),
 }
 
@@ -80,6 +83,7 @@ def test_an_untidy_pdf_passes(codes, case, deep):
     assert codes("a.pdf", HARMLESS[case], deep) == []
 
 
+JUNK = bytes(range(0xA0, 0xE0))
 DAMAGED = {
     "crlf": (FLATE.replace(b"\n", b"\r\n"), "cannot be decoded"),
     "read as utf-8": (FLATE.decode(errors="replace").encode(), "cannot be decoded"),
@@ -88,6 +92,12 @@ DAMAGED = {
     "hole in a plain stream": (overwritten(PLAIN, 4096, bytes(1024)), "zeros"),
     "hole in an ascii85 stream": (overwritten(ASCII85, 4096, bytes(1000)), "zeros"),
     "hole in a tiny file": (overwritten(with_content(WORDS[:400]), 500, bytes(90)), "zeros"),
+    "one byte changed in a flate stream": (overwritten(FLATE, 4096, b"\7"), "page 1 of 1 has text or drawing"),
+    "one byte changed in an ascii85 stream": (overwritten(ASCII85, 4096, b"!"), "cannot be decoded"),
+    "junk in a plain stream": (overwritten(PLAIN, PLAIN.index(b"BT 72 99 "), JUNK), "partly overwritten"),
+    "junk in a font": (GOOD.replace(b"/BaseFont /Helvetica", JUNK[:20]), "an object is partly overwritten"),
+    "hole in a jpeg": (with_content(overwritten(photo(), 9000, bytes(512)), "/DCTDecode"), "partly overwritten"),
+    "jpeg cut short": (with_content(photo()[:9000], "/DCTDecode"), "partly overwritten or missing"),
     "end of a stream lost": (FLATE.replace(DEFLATED, DEFLATED[:4000]), "lost part"),
     "object lost": (GOOD.replace(b"5 0 obj", b"       "), "objects are missing"),
     "page lost": (GOOD.replace(b"4 0 R ]", b"(4 0) ]"), "pages are missing"),
@@ -117,14 +127,23 @@ def test_a_pdf_locked_with_a_certificate_is_encrypted(codes):
     assert codes("a.pdf", sample("encrypted.pdf").replace(b"/Standard", b"/PubSec  ")) == ["pdf-encrypted"]
 
 
-@pytest.mark.parametrize(
-    "data",
-    [overwritten(FLATE, 4096, b"noise" * 4), with_content(sample("good.jpg")[:900], "/DCTDecode")],
-    ids=["flate", "jpeg"],
-)
-def test_damage_that_moves_nothing_needs_deep(codes, data):
+def test_damage_that_changes_no_page_needs_deep(codes):
+    data = album(spoilt=[2]).replace(b"/Im2 Do", b"       ")
     assert codes("a.pdf", data) == []
     assert codes("a.pdf", data, deep=True) == ["pdf-malformed"]
+
+
+def test_a_sound_pdf_is_cleared_without_parsing_each_object(codes, monkeypatch):
+    monkeypatch.setattr(streams, "StreamCheck", None)
+    assert [codes("a.pdf", data) for data in (GOOD, FLATE, PLAIN, sample("scanned.pdf"))] == [[]] * 4
+
+
+def test_a_scan_of_white_pages_is_no_bomb(codes, monkeypatch):
+    monkeypatch.setattr(faults, "_INFLATED_BYTES", 1_000_000)
+    pdf = pikepdf.new()
+    picture = pdf.make_stream(b"\xff" * 5_000_000, Subtype=pikepdf.Name.Image)
+    pdf.add_blank_page().Resources = {"/XObject": {"/Scan": picture}}
+    assert codes("a.pdf", saved(pdf.save), deep=True) == []
 
 
 def test_a_bomb_is_refused_at_the_limit(codes, monkeypatch):
@@ -210,4 +229,4 @@ def test_damage_that_no_page_reaches_is_said_to_be_outside_them(inspect):
 def test_a_page_is_not_sound_if_an_object_was_lost_with_the_index(lost, expected):
     file = io.BytesIO(re.sub(lost, b"", album().partition(b"xref")[0]) + b"%%EOF\nxref")
     with pikepdf.open(file) as pdf:
-        assert list(map(str, damaged_pages(pdf, streams.StreamCheck(pdf, file, deep=True)))) == expected
+        assert list(map(str, damaged_pages(pdf, streams.StreamCheck(pdf, file)))) == expected

@@ -28,7 +28,9 @@ def answers(root, **keys):
         task=Task(id="t", root=root, workdir=root, **keys),
         file_types=TYPES,
         file_type=is_known,
-        files_below=lambda folder, max_entries=None: sorted(filter(is_known, folder.rglob("*"))),
+        files_below=lambda folder, max_entries=None, everything=False: sorted(filter(is_known, folder.rglob("*"))),
+        true_name=str,
+        head_of=Path.read_bytes,
     )
     given = inputs.prespawn_find_references(context)
     kept = [answer for answer in given if isinstance(answer, Finding) or not answer.only_watched]
@@ -420,7 +422,7 @@ def test_a_missing_file_that_is_to_be_read_is_missed(project, description):
         "Download a.pdf and count its pages",
         "Read a.pdf from the S3 bucket",
         "Read the attachment a.pdf in Tom's email",
-        "Unpack scans.zip and read a.pdf inside it",
+        "Unpack scans.tar and read a.pdf inside it",
         'Each row has the name of a scan (e.g., "a.pdf").',
         "Sort files such as a.pdf by date",
         "It fails on `Reader('a.pdf')`",
@@ -607,7 +609,7 @@ SCANS = ["?scans/1.pdf", "?scans/2.PDF", "?scans/a.png", "?scans/old/3.pdf"]
         ("Index My Scans/", ["?My Scans/4.pdf"]),
         ('Index "My Scans"', ["?My Scans/4.pdf"]),
         ("In scans/old/, read 3.pdf", ["scans/old/3.pdf"]),
-        ("Edit scans/x.txt", []),
+        ("Edit scans/x.txt", ["scans/x.txt"]),
     ],
 )
 def test_globs_and_folders_are_expanded(project, description, expected):

@@ -46,7 +46,7 @@ def test_a_pdf_is_known_without_an_extension(extract):
 
 def test_a_report_has_in_full_what_was_left_out(project):
     project.add("partly-scanned.pdf")
-    (file,) = prespawn.check(attach="partly-scanned.pdf", policy="documents-as-text").files
+    (file,) = prespawn.check(attach="partly-scanned.pdf", policy="documents-as-text", convert=False).files
     assert file.facts == {"format": "pdf", "left_out": [{"what": "scan", "count": 1, "pages": [2]}]}
 
 
@@ -69,5 +69,5 @@ def test_two_names_for_one_content_each_get_their_own_header(project):
 )
 def test_a_lack_of_text_warns_only_when_the_model_gets_the_text_alone(project, name, forbidden, expected):
     project.add(name)
-    result = project.check(attachments=[name], model="claude-sonnet-4-5", forbid_tool_on_extension=forbidden)
+    result = project.check(attachments=[name], model="sonnet", forbid_tool_on_extension=forbidden, convert=False)
     assert (result.returncode, result.codes) == (0, expected)

@@ -65,8 +65,8 @@ def dead_endpoint():
 
 @pytest.fixture
 def check(project):
-    """Check a task with these keys, in this process."""
-    return lambda **keys: prespawn.check(project.task(**{"description": "Do it.", **keys}))
+    """Check a task with these keys, in this process. Its files are judged as they are."""
+    return lambda **keys: prespawn.check(project.task(**{"description": "Do it.", "convert": False, **keys}))
 
 
 @pytest.fixture

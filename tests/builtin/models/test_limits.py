@@ -162,7 +162,7 @@ def test_an_unknown_model_is_held_to_no_providers_limits(project, verdict):
 def test_an_agent_that_resizes_and_pages_is_held_to_its_own_limits(project, pdf, png):
     project.write("careful_agent.py", AGENTS)
     files = [pdf("long.pdf", 700), png("wide.png", 9000, 2), png("wider.png", 20_001, 2), project.add("good.gif").name]
-    result = project.check(model=CLAUDE, attachments=files, agent=["careful"], plugins={"careful_agent": {}})
+    result = project.check(model=CLAUDE, attachments=files, agent=["careful"], plugins=["careful_agent"], convert=False)
     assert {finding["path"]: finding["severity"] for finding in result.json["findings"]} == {
         "long.pdf": "warn",
         "wide.png": "warn",

@@ -1,6 +1,7 @@
 import pytest
 
 import prespawn
+from tests.builtin.convert import inbox
 
 CLAUDE = "claude-sonnet-4-5"
 NO_IMAGES = [("model-no-images", "block")]
@@ -86,4 +87,28 @@ def test_the_fix_for_an_image_is_a_line_that_lifts_the_block(project, check):
 def test_scan_judges_against_a_model_only_when_given_one(project, pdf):
     files = [project.add("good.tiff").name, project.add("scanned.pdf").name, pdf("long.pdf", pages=700)]
     assert project.scan(*files).codes == []
-    assert sorted(project.scan(*files, "--model", "glm-5").codes) == ["model-no-images", *["pdf-read-as-text"] * 2]
+    assert sorted(project.scan(*files, "--model", "glm-5").codes) == [
+        "model-no-documents",
+        "model-no-images",
+        "pdf-read-as-text",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("model", "codes"),
+    [
+        ("kimi-k2.5", []),
+        ("qwen3.5-plus", []),
+        ("gpt-6.3-astra", []),
+        ("gpt-5.5", ["model-no-video"]),
+        ("glm-5", ["model-no-video"]),
+    ],
+)
+def test_a_model_that_sees_is_not_taken_to_refuse_video(project, check, model, codes):
+    project.write("a.mp4", inbox.video())
+    assert [finding.code for finding in check(model=model, attachments=["a.mp4"]).findings] == codes
+
+
+@pytest.mark.parametrize("model", ["glm-5.4", "zai-glm-5.4"])
+def test_glm_takes_images_from_5_4(project, verdict, model):
+    assert verdict(model=model, attachments=[project.add("good.png").name]) == []

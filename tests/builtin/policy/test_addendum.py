@@ -27,7 +27,7 @@ def test_each_withheld_file_comes_with_its_text(project):
     names = ["partly-scanned.pdf", "scanned.pdf", "good.png"]
     for name in names:
         project.add(name)
-    report = prespawn.check(project.task(attachments=names, forbid_tool_on_extension=[".pdf", ".png"]))
+    report = prespawn.check(project.task(attachments=names, forbid_tool_on_extension=[".pdf", ".png"], convert=False))
     sidecar = next(file.sidecar for file in report.files if file.path == "partly-scanned.pdf")
     assert f'"partly-scanned.pdf": read its text in {json.dumps(sidecar)} (no text on page' in report.addendum
     assert '"scanned.pdf": it holds no text' in report.addendum

@@ -104,7 +104,7 @@ def test_denial_names_a_sidecar_that_can_be_read(project, gate):
 )
 def test_denial_gives_the_way_forward(project, gate, name, advice):
     project.add(name)
-    assert advice in gate([".pdf", ".xlsx", ".xls", ".png"]).read(name).reason
+    assert advice in gate([".pdf", ".xlsx", ".xls", ".png"], convert=False).read(name).reason
 
 
 def test_denial_says_when_the_text_is_not_ready(project, gate, monkeypatch):
@@ -154,7 +154,7 @@ def test_broken_file_is_denied_with_no_rule(project, gate, name, code):
 
 def test_sound_and_missing_files_pass_with_no_rule(project, gate):
     project.add("good.pdf"), project.add("good.png"), project.add("restricted.pdf")
-    assert gate().read("good.pdf", "good.png", "restricted.pdf", "missing.pdf") is None
+    assert gate(convert=False).read("good.pdf", "good.png", "restricted.pdf", "missing.pdf") is None
 
 
 def test_a_lowered_finding_does_not_deny(project, gate):

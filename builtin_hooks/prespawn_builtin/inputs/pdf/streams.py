@@ -1,26 +1,33 @@
 """Look inside a PDF's streams for damage, in bounded steps."""
 
-import io
 import os
 import re
-import zlib
+import warnings
 from collections.abc import Iterable, Iterator
-from typing import BinaryIO
+from functools import cached_property
+from typing import BinaryIO, cast
 
 import pikepdf
+from isal import isal_zlib
 
 from prespawn_builtin.inputs.faults import InflationBudget, reraise_out_of_memory
+from prespawn_builtin.inputs.jpeg import HoleFinder
 from prespawn_builtin.inputs.pdf.layout import header_offset, hole_for
+from prespawn_builtin.inputs.pdf.sweep import is_syntax
 
 _FLATE = ("/FlateDecode", "/Fl")
 _JPEG = ("/DCTDecode", "/DCT")
 _ASCII = ("/ASCII85Decode", "/A85", "/ASCIIHexDecode", "/AHx")
 _SIMPLE = ("/LZWDecode", "/LZW", "/RunLengthDecode", "/RL")
 
+_INFLATING_ERROR = cast(type[Exception], isal_zlib.error)  # its stub calls the class an instance
 _ZEROED = "is partly overwritten with zeros"
 
 _EMPTY_BYTES = 32  # what an empty stream may take once it is encrypted
 _STEP_BYTES = 64 * 1024
+_INFLATED_STEP_BYTES = 1024**2
+# A few seconds' worth. A sound scan of white pages inflates to far more, so its later pictures go unchecked.
+_PICTURE_BYTES = 2 * 1024**3
 # qpdf holds a stream twice over to hand it out, so a longer one is read from the file instead.
 _IN_MEMORY_BYTES = 32 * 1024**2
 # The releases of pikepdf that Intel Macs have wheels for do not say where in the file a stream is.
@@ -31,19 +38,20 @@ class _Damage(Exception):
     """Says what is wrong with one stream."""
 
 
-def find_page_contents(pdf: pikepdf.Pdf) -> None:
+def page_contents(pdf: pikepdf.Pdf) -> list[pikepdf.Stream]:
     """qpdf parses an object when it is first asked for, and only then warns that it is gone. No data is read."""
-    for page in pdf.pages:
-        listed(page.obj.get("/Contents"))
+    parts = [part for page in pdf.pages for part in listed(page.obj.get("/Contents"))]
+    return [part for part in parts if isinstance(part, pikepdf.Stream)]
 
 
 class StreamCheck:
-    """Inflates every Flate stream and looks for holes; when `deep`, also decodes JPEG, LZW and run-length data."""
+    """Decodes Flate, LZW and run-length streams, and looks for holes in those, in JPEG data and in plain text."""
 
-    def __init__(self, pdf: pikepdf.Pdf, file: BinaryIO, deep: bool) -> None:
-        self._pdf, self._file, self._deep = pdf, file, deep
+    def __init__(self, pdf: pikepdf.Pdf, file: BinaryIO) -> None:
+        self._pdf, self._file = pdf, file
         size = file.seek(0, os.SEEK_END)
         self._budget, self._hole = InflationBudget(size), hole_for(size)
+        self._picture_bytes, self._jpegs = 0, HoleFinder()
         self._problems: dict[tuple[int, int], str | None] = {}
 
     def first_problem(self) -> str | None:
@@ -51,6 +59,11 @@ class StreamCheck:
             if isinstance(item, pikepdf.Stream) and self.problem_of(item):
                 return self.problem_of(item)
         return None
+
+    def has_damaged_objects(self) -> bool:
+        """qpdf reads a stream of objects without comparing its checksum, so what it finds there may be wrong."""
+        streams = (item for item in self._pdf.objects if isinstance(item, pikepdf.Stream))
+        return any(self.problem_of(stream) for stream in streams if stream.get("/Type") == "/ObjStm")
 
     def problem_of(self, stream: pikepdf.Stream) -> str | None:
         """What is wrong with it, in words that can follow "a picture that"."""
@@ -63,7 +76,7 @@ class StreamCheck:
             self._check(stream)
         except _Damage as damage:
             return str(damage)
-        except (pikepdf.PdfError, pikepdf.DataDecodingError, zlib.error) as error:
+        except (pikepdf.PdfError, pikepdf.DataDecodingError, _INFLATING_ERROR) as error:
             reraise_out_of_memory(str(error).replace(self._pdf.filename, ""))
             return "cannot be decoded"
         return None
@@ -72,7 +85,7 @@ class StreamCheck:
         filters = [str(name) for name in listed(stream.get("/Filter"))]
         if _length(stream) > _IN_MEMORY_BYTES and CAN_READ_IN_PLACE:
             if filters and filters[0] in _FLATE and not self._pdf.is_encrypted:
-                self._inflate(self._read_in_place(stream))
+                self._inflate(stream, self._read_in_place(stream))
             return
         data = stream.read_raw_bytes()
         if not data and _length(stream) > _EMPTY_BYTES:  # qpdf found no end to it
@@ -81,6 +94,23 @@ class StreamCheck:
             self._check_encoded(stream, data, filters)
         elif _may_be_text(stream) and _is_holed_text(data, self._hole):
             raise _Damage(_ZEROED)
+        elif _may_be_text(stream) and not is_syntax(data) and self._is_garbled_drawing(stream):
+            raise _Damage("is partly overwritten")
+
+    def _is_garbled_drawing(self, stream: pikepdf.Stream) -> bool:
+        """Whether it has a command that is no word. The parser steps over strings and inline pictures."""
+        if stream.objgen not in self._page_contents and stream.get("/Subtype") != "/Form":
+            return False
+        with warnings.catch_warnings(action="ignore"):
+            try:
+                commands = pikepdf.parse_content_stream(stream)
+            except (pikepdf.PdfError, TypeError, ValueError):
+                return True
+        return not all(is_syntax(command.operator.unparse()) for command in commands)
+
+    @cached_property
+    def _page_contents(self) -> set[tuple[int, int]]:
+        return {stream.objgen for stream in page_contents(self._pdf)}
 
     def _check_encoded(self, stream: pikepdf.Stream, data: bytes, filters: list[str]) -> None:
         # qpdf has then searched for the stream's end. Writers often miscount by a line ending.
@@ -93,22 +123,38 @@ class StreamCheck:
         if not filters or not data.strip():
             return
         if filters[0] in _FLATE:
-            ends = self._inflate(data[start : start + _STEP_BYTES] for start in range(0, len(data), _STEP_BYTES))
+            pieces = (data[start : start + _STEP_BYTES] for start in range(0, len(data), _STEP_BYTES))
+            ends = self._inflate(stream, pieces)
             if is_resized and not ends:
                 raise _Damage("has lost part of its data")
         elif filters[0] in _JPEG:
-            _check_jpeg(data, self._deep)
-        elif self._deep and len(filters) == 1 and filters[0] in _SIMPLE:
-            self._budget.spend(len(stream.read_bytes(pikepdf.StreamDecodeLevel.specialized)))
+            self._check_jpeg(data)
+        elif len(filters) == 1 and filters[0] in _SIMPLE and self._may_go_on(stream, 0):
+            self._may_go_on(stream, len(stream.read_bytes(pikepdf.StreamDecodeLevel.specialized)))
 
-    def _inflate(self, pieces: Iterable[bytes]) -> bool:
+    def _check_jpeg(self, data: bytes) -> None:
+        if b"\xff\xd8" not in data[:1024]:
+            raise _Damage("is no longer a JPEG image")
+        if self._jpegs.has_hole(data):
+            raise _Damage("is partly overwritten or missing")
+
+    def _may_go_on(self, stream: pikepdf.Stream, decoded: int) -> bool:
+        """Count what has been decoded. Too much of anything but pictures is a decompression bomb."""
+        if stream.get("/Subtype") != "/Image":
+            self._budget.spend(decoded)
+            return True
+        self._picture_bytes += decoded
+        return self._picture_bytes < _PICTURE_BYTES
+
+    def _inflate(self, stream: pikepdf.Stream, pieces: Iterable[bytes]) -> bool:
         """Whether the stream is properly ended. Some writers never end theirs, so that alone is no damage."""
-        inflater, holed, before = zlib.decompressobj(), False, b""
+        inflater, holed, before = isal_zlib.decompressobj(), False, b""
         for piece in pieces:
             holed = holed or self._hole in before + piece
             before = piece[-len(self._hole) :]
             while piece and not inflater.eof:
-                self._budget.spend(len(inflater.decompress(piece, _STEP_BYTES)))
+                if not self._may_go_on(stream, len(inflater.decompress(piece, _INFLATED_STEP_BYTES))):
+                    return True
                 piece = inflater.unconsumed_tail
             if inflater.eof:
                 return True
@@ -150,13 +196,3 @@ def _is_holed_text(data: bytes, hole: bytes) -> bool:
     around = before[-64:] + after[:64]
     is_text = len(around.split()) > 2 and re.fullmatch(rb"[\s!-~]+", around) is not None
     return is_text and not re.search(rb"\sID\s", before)
-
-
-def _check_jpeg(data: bytes, deep: bool) -> None:
-    if b"\xff\xd8" not in data[:1024]:
-        raise _Damage("is no longer a JPEG image")
-    if deep:
-        from prespawn_builtin.inputs.images import jpeg_breaks_off
-
-        if jpeg_breaks_off(io.BytesIO(data)):
-            raise _Damage("cannot be decoded")

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from prespawn import Finding, Inspection
 from prespawn_builtin.inputs.faults import Fault, cause, pdf_password, reraise_out_of_memory
+from prespawn_builtin.inputs.pdf import sweep
 from prespawn_builtin.inputs.pdf.layout import check_end, has_hole, header_offset
 from prespawn_builtin.remedies import by_converting
 
@@ -32,6 +33,11 @@ _FURTHER_LOSSES = {
     "giving up on reading": "an object cannot be parsed",
     "dictionary ended prematurely": "an object cannot be parsed",
 }
+# Sloppy writers earn these too, so they count only in a file that has junk where its objects should be.
+_GARBLED = dict.fromkeys(
+    ("unknown token", "invalid character", "too many errors", "parse error", "expected dictionary key"),
+    "an object is partly overwritten",
+) | {"unable to find trailer": "its index is overwritten"}
 # Offsets are wrong in many good files, but also in every file that gained or lost bytes on its way.
 _REBUILT = "reconstruct cross-reference"
 # qpdf inflates the streams that hold objects in memory. Real ones take a few megabytes.
@@ -50,14 +56,16 @@ for _parser in ("pikepdf", "pypdf"):
 def check_pdf(path: Path, deep: bool) -> Inspection:
     with path.open("rb") as file:
         check_end(file)
-        pages, encrypted = _parse(path, file, deep)
+        return _parse(path, file, deep)
+
+
+def _described(pages: int, is_encrypted: bool, facts: dict[str, bool]) -> Inspection:
     if not pages:
         return Inspection(pages=0, faults=(Finding("pdf-no-pages", "has no pages", "export it again, with its pages"),))
-    return Inspection(pages=pages, faults=(_RESTRICTED,) if encrypted else ())
+    return Inspection(pages=pages, faults=(_RESTRICTED,) if is_encrypted else (), facts=facts)
 
 
-def _parse(path: Path, file: BinaryIO, deep: bool) -> tuple[int, bool]:
-    """The number of pages, and whether the file is encrypted."""
+def _parse(path: Path, file: BinaryIO, deep: bool) -> Inspection:
     import pikepdf
 
     if hasattr(pikepdf.settings, "set_qpdf_limits"):  # the releases that older Macs have wheels for lack it
@@ -75,24 +83,38 @@ def _parse(path: Path, file: BinaryIO, deep: bool) -> tuple[int, bool]:
         except Exception as error:  # PdfError mostly, but also ValueError and RuntimeError
             return _parse_with_pypdf(file, cause(_without_name(str(error), path)))
         _look_for_losses(pdf, path, file, deep)
-        return pages, pdf.is_encrypted
+        return _described(pages, pdf.is_encrypted, _beyond_the_pages(pdf) if deep else {})
+
+
+def _beyond_the_pages(pdf: "Pdf") -> dict[str, bool]:
+    """A model that is sent the PDF sees only its pages."""
+    from prespawn_builtin.inputs.pdf.embedded import attachments_of, is_dynamic_form
+
+    if is_dynamic_form(pdf):
+        return {"xfa": True, "needs_sidecar": True}
+    return {"needs_sidecar": True} if any(attachments_of(pdf)) else {}
 
 
 def _look_for_losses(pdf: "Pdf", path: Path, file: BinaryIO, deep: bool) -> None:
-    from prespawn_builtin.inputs.pdf.streams import StreamCheck, find_page_contents
+    """Damage outside the pages counts when `deep`, and in a file that has gained or lost bytes."""
+    from prespawn_builtin.inputs.pdf.streams import StreamCheck, page_contents
 
-    streams = StreamCheck(pdf, file, deep)
-    find_page_contents(pdf)
+    page_contents(pdf)
     warnings = _without_name("\n".join(pdf.get_warnings()), path)
     loss = _loss_in(warnings, _LOSSES)
-    is_suspect = _REBUILT in warnings or has_hole(file)
-    if loss is None and (deep or is_suspect):
+    if not (loss or deep or _REBUILT in warnings or pdf.is_encrypted) and sweep.is_clean(file):
+        return
+    streams = StreamCheck(pdf, file)
+    if loss is None:
+        is_suspect = _REBUILT in warnings or has_hole(file)
         problem = streams.first_problem()
-        if problem:
-            elsewhere = f"it has data outside its pages that {problem}"
-            raise Fault("pdf-malformed", f"is damaged: {_by_page(pdf, streams) or elsewhere}")
+        where = _by_page(pdf, streams) if problem else None
+        if where or (problem and (deep or is_suspect or streams.has_damaged_objects())):
+            raise Fault("pdf-malformed", f"is damaged: {where or f'it has data outside its pages that {problem}'}")
         warnings += _without_name("\n".join(pdf.get_warnings()), path)
-        loss = _loss_in(warnings, (_LOSSES | _FURTHER_LOSSES) if is_suspect else _LOSSES)
+        loss = _loss_in(warnings, _LOSSES | (_FURTHER_LOSSES if is_suspect else {}))
+        if loss is None and _loss_in(warnings, _GARBLED) and sweep.has_junk(file):
+            loss = _loss_in(warnings, _GARBLED)
     if loss:
         where = _by_page(pdf, streams)
         raise Fault("pdf-malformed", f"is damaged: {loss}; {where}" if where else f"is damaged: {loss}")
@@ -118,18 +140,19 @@ def _by_page(pdf: "Pdf", streams: "StreamCheck") -> str | None:
     return f"{damages[0]} ({len(damages):,} pages are damaged)"
 
 
-def _parse_with_pypdf(file: BinaryIO, complaint: str) -> tuple[int, bool]:
+def _parse_with_pypdf(file: BinaryIO, complaint: str) -> Inspection:
     """qpdf refuses a few files that every viewer shows. pypdf in strict mode takes those, and no damaged ones."""
     if "unsupported encryption" in complaint:
         raise Fault("pdf-encrypted", "is locked with a certificate or DRM", "ask for an unlocked copy")
-    if not has_hole(file):  # pypdf reads no streams, so it could not vouch for such a file
+    # pypdf reads no streams, so it could not vouch for a file that hints at damage.
+    if not has_hole(file) and sweep.is_clean(file):
         import pypdf
 
         start = file.seek(header_offset(file))
         try:
             reader = pypdf.PdfReader(io.BytesIO(file.read()) if start else file, strict=True)
             if reader.pages:
-                return len(reader.pages), reader.is_encrypted
+                return _described(len(reader.pages), reader.is_encrypted, {})
         except Exception as error:
             reraise_out_of_memory(error)
     raise Fault("pdf-malformed", f"cannot be read as a PDF: {complaint}")

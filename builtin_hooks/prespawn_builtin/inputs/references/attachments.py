@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from prespawn import Context, Finder, Finding, Reference
+from prespawn_builtin.unknown_kinds import is_awkward
 
 
 def declared(context: Context) -> Iterator[Reference | Finding]:
@@ -29,5 +30,18 @@ def _expand(name: str, finder: Finder, context: Context) -> list[Path]:
         return [Path(finder.expected(name))]
     files: list[Path] = []
     for path in map(Path, found):
-        files += context.files_below(path) if os.path.isdir(path) else [path]
+        files += _inputs_below(path, context) if os.path.isdir(path) else [path]
     return files
+
+
+def _inputs_below(folder: Path, context: Context) -> list[Path]:
+    """Its files of a known type, and any other that a model could not simply read. git's rules are not the task's."""
+    extensions = tuple(extension for file_type in context.file_types for extension in file_type.extensions)
+
+    def is_input(path: Path) -> bool:
+        if path.name.lower().endswith(extensions) or os.path.isdir(path):  # a folder that cannot be listed
+            return not path.is_symlink() or not os.path.isdir(path)
+        is_hidden = any(step.startswith(".") for step in path.relative_to(folder).parts)
+        return not is_hidden and is_awkward(path, context)
+
+    return list(filter(is_input, context.files_below(folder, everything=True)))

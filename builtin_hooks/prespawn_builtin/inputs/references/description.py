@@ -14,8 +14,15 @@ from prespawn_builtin.inputs.references.asking import asks_for_content
 from prespawn_builtin.inputs.references.elsewhere import Elsewhere
 from prespawn_builtin.inputs.references.expansion import Expansion
 from prespawn_builtin.inputs.references.intent import IntentReader, is_about_patterns, is_code
-from prespawn_builtin.inputs.references.mentions import Mention, file_mentions, folder_mentions, without_urls
+from prespawn_builtin.inputs.references.mentions import (
+    Mention,
+    file_mentions,
+    folder_mentions,
+    other_mentions,
+    without_urls,
+)
 from prespawn_builtin.inputs.references.roles import OUTPUT_ROLES, Role
+from prespawn_builtin.unknown_kinds import is_plain
 
 _SOUGHT_ROLES = (Role.READ, Role.NAMED, Role.READ_OR_MADE)  # these are looked for below the workdir
 _ASKING_ROLES = (Role.READ, Role.READ_OR_MADE)
@@ -61,9 +68,15 @@ class Description:
         self._named_folders = Finder(self._folders[:_NAMED_FOLDERS_TRIED])
 
     def references(self) -> Iterator[Reference | Finding]:
-        files = self._files_with_roles()
-        for path, (named, role) in files.items():
-            found = self._on_disk(path, role) if named.paths else self._not_on_disk(path, named, role)
+        files = self._files_with_roles(self._names())
+        others = self._files_with_roles(self._names_of_other_types())
+        for path, (named, role) in [*files.items(), *(each for each in others.items() if each[0] not in files)]:
+            if path not in files:
+                found = self._of_another_type(path, named, role)
+            elif named.paths:
+                found = self._on_disk(path, role)
+            else:
+                found = self._not_on_disk(path, named, role)
             if found and role in _ASKING_ROLES and asks_for_content(self._text, named.start, named.mention.end):
                 found = [replace(reference, must_read=True) for reference in found]
             yield from found
@@ -86,6 +99,14 @@ class Description:
         is_doubted = role is Role.LIKELY_MADE or (role in _DOUBTFUL_ROLES and _is_empty(path))
         only_warns = role is Role.UNREAD or (is_doubted and not self._is_strict)
         return [Reference(Path(path), "folder" if only_warns else "description")]
+
+    def _of_another_type(self, path: str, named: _Named, role: Role) -> list[Reference]:
+        """Such a file is an input only if the text has it read. Most are source files that a task passes by."""
+        is_asked_for = role in _ASKING_ROLES and asks_for_content(self._text, named.start, named.mention.end)
+        if role is not Role.READ and not is_asked_for:
+            return []
+        is_to_be_filled = _is_empty(path) and not is_asked_for
+        return [Reference(Path(path), "description", plain=is_to_be_filled or is_plain(Path(path), self._context))]
 
     def _not_on_disk(self, path: str, named: _Named, role: Role) -> list[Reference]:
         if role in (Role.MADE, Role.UNREAD) or named.name in self._expansion.too_wide:
@@ -128,11 +149,11 @@ class Description:
             return {}
         return {folder + path.removeprefix(places[0]): [path] for path in self._expansion.glob(places[0] + rest)}
 
-    def _files_with_roles(self) -> dict[str, tuple[_Named, Role]]:
+    def _files_with_roles(self, names: list[_Named]) -> dict[str, tuple[_Named, Role]]:
         """What is first said of a file holds: "create a.pdf, then check a.pdf" reads nothing."""
         files: dict[str, tuple[_Named, Role]] = {}
         outputs: set[str] = set()  # their bare names, which the text may go on to use
-        for named, role in self._names_with_roles():
+        for named, role in self._names_with_roles(names):
             if role in OUTPUT_ROLES:
                 outputs.add(os.path.basename(named.name))
             elif named.name in outputs:
@@ -149,10 +170,10 @@ class Description:
                     files[path] = (first, Role.TOLD_AS_MADE)
         return files
 
-    def _names_with_roles(self) -> Iterator[tuple[_Named, Role]]:
+    def _names_with_roles(self, names: list[_Named]) -> Iterator[tuple[_Named, Role]]:
         reader = IntentReader(self._text)
         seen: set[tuple[str, Role]] = set()  # a glob that is repeated must not cost its matches again
-        for named in self._names():
+        for named in names:
             role = reader.role_of(named.start, named.mention.end)
             if named.is_glob and role is not Role.MADE and is_about_patterns(named.mention):
                 role = Role.UNREAD
@@ -167,6 +188,18 @@ class Description:
             if names and named.start < names[-1].mention.end:  # that was only the beginning of this name
                 names.pop()
             if not (named.paths and self._is_folder(named.paths[0])):
+                names.append(named)
+        return names
+
+    def _names_of_other_types(self) -> list[_Named]:
+        """Only those that are on disk, since any two words may have a dot between them."""
+        names = []
+        for mention in other_mentions(self._text):
+            if mention.last_word.lower().endswith(self._extensions):
+                continue
+            quoted = mention.quoted_from()
+            named = _longest_on(self._finder, mention, quoted) or _longest_on(self._named_folders, mention, quoted)
+            if named and os.path.isfile(named.paths[0]) and not named.paths[0].startswith(("/proc/", "/sys/")):
                 names.append(named)
         return names
 

@@ -50,7 +50,7 @@ _PATTERN_TALK = re.compile(r"(?i)ignor|exclud|gitattributes|\blfs\b|support|patt
 _CODE = re.compile(
     r"""(?x) ^\.\w+$  # "the .pdf format"
     | [$%] | \{\w*\} | ^\w+\} | \[\w*[a-z]\w*\] | ^[_-] | (?:^|/)path/to/  # a template, or the end of one
-    | ^(?:self|this|args|opts|options|config|req|res)\.  # an attribute
+    | ^(?:self|this|args|opts|options|config|req|res|e|err|error|exc|address|user)\.  # an attribute
     | ^[\w.-]+\.(?:com|org|net|io|edu|gov|dev|ai)/  # an address without its scheme"""
 )
 _URL_ESCAPE = re.compile("%[2-9A-F][0-9A-F]")  # no name holds a control character, so %03d is a format

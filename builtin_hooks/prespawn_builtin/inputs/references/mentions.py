@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 # A name's last word may be a whole path. The words before it are bounded by the length of a file's name.
@@ -38,6 +39,10 @@ _USUAL_ROOT = r"/(?:app|root|home|Users|tmp|mnt|workspace)/"  # any other slash 
 # These two are slow to compile, and most descriptions never need them.
 _UNSPACED_WORDS_BEFORE = rf"[^/]*[{_UNSPACED}](?=[A-Za-z*]{{2}}|\*|{_USUAL_ROOT})"
 _UNSPACED_WORDS_AFTER = rf"(?<=[!-~])[{_UNSPACED}][^/]*$"
+_ANY_FILE = re.compile(
+    r"""(?: \.[A-Za-z0-9]{1,12} | (?<=[/`"']) [\w-]{1,255}+ ) (?! [A-Za-z0-9_/-] | \.(?![A-Z][a-z])\w )""", re.VERBOSE
+)
+_OTHERS_TRIED = 2000  # a description may hold a whole log
 _PROGRAM = re.compile(r"\./[a-z_-]+ ")
 _BOLD = re.compile(r"\*\*\w")
 _BREAK = re.compile(rf"[\s{_SEPARATORS}]")
@@ -122,6 +127,14 @@ def file_mentions(text: str, extensions: Iterable[str]) -> Iterator[Mention]:
         # One name may hold another, as "a.png - copy.png" does. Reaching no further keeps the cost linear.
         yield Mention(text, floor, _word_start(text, previous, found.end()), found.end())
         floor, previous = previous, found.end()
+
+
+def other_mentions(text: str) -> Iterator[Mention]:
+    """Whatever ends as a file of any type does, and any path or quoted word. Nearly all of these name no file."""
+    floor = 0
+    for found in islice(_ANY_FILE.finditer(text), _OTHERS_TRIED):
+        yield Mention(text, floor, _word_start(text, floor, found.end()), found.end())
+        floor = found.end()
 
 
 def folder_mentions(text: str, extensions: tuple[str, ...]) -> Iterator[Mention]:

@@ -4,16 +4,12 @@ import codecs
 import email
 import email.policy
 import io
-import re
 import zipfile
 
-import lxml.html
 from lxml import etree
 
-from prespawn_builtin.inputs.sidecars.marks import LOWERED, RAISED, STRUCK, spelled_out
 from prespawn_builtin.inputs.sidecars.office.package import Element, below
-
-_MARKS = {"sup": RAISED, "sub": LOWERED, "s": STRUCK, "strike": STRUCK, "del": STRUCK}
+from prespawn_builtin.inputs.sidecars.web_page import text_of_page
 
 
 def imported_text(data: bytes, content_type: str) -> str | None:
@@ -23,9 +19,9 @@ def imported_text(data: bytes, content_type: str) -> str | None:
         return data.decode("utf-16" if is_wide else "utf-8-sig", "replace")
     if content_type in ("message/rfc822", "multipart/related"):
         page = email.message_from_bytes(data, policy=email.policy.default).get_body(("html", "plain"))
-        return _text_of_page(page.get_content().encode()) if page else None
+        return text_of_page(page.get_content().encode()) if page else None
     if "html" in content_type:
-        return _text_of_page(data)
+        return text_of_page(data)
     if "rtf" not in content_type:
         return None
     import anydoc
@@ -50,22 +46,3 @@ def equation(math: Element) -> str:
         return "\n".join(block.text for block in ConvertedText(document.getvalue(), "docx").blocks)
     except anydoc.ConvertError:
         return f"[equation: {' '.join(piece.text or '' for piece in below(math, 't'))}]"
-
-
-def _text_of_page(html: bytes) -> str:
-    is_utf_8 = html.decode(errors="replace").encode() == html  # or else the page says what it is
-    parser = lxml.html.HTMLParser(encoding="utf-8" if is_utf_8 else None)
-    page = etree.fromstring(html or b" ", parser)
-    if page is None:
-        return ""
-    for element in list(page.iter("script", "style", "title")):
-        element.drop_tree()
-    for element in page.iter(*_MARKS):
-        element.text = _MARKS[element.tag].start + (element.text or "")
-        element.tail = _MARKS[element.tag].end + (element.tail or "")
-    for numbered in page.iter("ol"):
-        for number, item in enumerate(numbered.findall("li"), 1):
-            item.text = f"{number}. {item.text or ''}"
-    for element in page.iter("p", "div", "br", "li", "tr", "h1", "h2", "h3", "h4", "h5", "h6", "td", "th"):
-        element.tail = (" | " if element.tag in ("td", "th") else "\n") + (element.tail or "")
-    return re.sub(r"\s*\n\s*", "\n", spelled_out(page.text_content())).strip()

@@ -1,5 +1,6 @@
-"""Warning of a document that the model gets only as text, when most of it has none."""
+"""Warning of a document that the model gets only as text, when most of it has none or its end is missing."""
 
+import re
 from collections.abc import Iterator
 
 from prespawn import Context, Finding, InputFile, Presentation, Sidecar
@@ -16,6 +17,7 @@ XFA_FORM = Finding(
 
 def judge_text(shown: Presentation, sidecar: Sidecar, context: Context) -> Iterator[Finding]:
     file = shown.file
+    yield from _cut_short(sidecar)
     if not sidecar.has_text and file.kind == "pdf" and context.model.refuses("pdf"):
         return  # that is worse than a warning, and the models plugin says so
     fix = by_converting(context) if file.kind == "pdf" else _EXPORT
@@ -27,6 +29,16 @@ def judge_text(shown: Presentation, sidecar: Sidecar, context: Context) -> Itera
         yield Finding("agent-cannot-read", f"{_lack(file, sidecar)}, and {context.agent.name} cannot open it", fix)
     elif not sidecar.has_text or sidecar.facts.get("mostly_without_text"):
         yield Finding(f"{file.kind}-no-text", f"{_lack(file, sidecar)}, and the model is given only its text", fix)
+
+
+def _cut_short(sidecar: Sidecar) -> Iterator[Finding]:
+    """A reader stops before its worker would be ended, and names the cap among what it has left out."""
+    for phrase in sidecar.left_out:
+        cap = re.search(r"too \w+ for (limits\.\w+)$", phrase)
+        if cap:
+            message = f"its text could not be extracted in full, and lacks {phrase}"
+            yield Finding("check-timeout", message, f"raise {cap[1]}, or split the file", severity="warn")
+            return
 
 
 def _lack(file: InputFile, sidecar: Sidecar) -> str:

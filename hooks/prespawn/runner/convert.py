@@ -82,9 +82,10 @@ def _model_of(session: Session) -> Model:
 
 
 def _as_failure(session: Session, finding: Finding, written: InputFile) -> Finding:
-    """What only warns of a task's input is a failure here, if it leaves nothing to write."""
-    is_lost = session.code_of(finding).about == "reach" or finding.code in ("check-timeout", "check-crashed")
-    return replace(finding, severity="block") if is_lost and not written.copies else finding
+    """What only warns of a task's input is a failure here, if it leaves nothing to write, or work unfinished."""
+    is_lost = session.code_of(finding).about == "reach" and not written.copies
+    is_unfinished = finding.code in ("check-timeout", "check-crashed")
+    return replace(finding, severity="block") if is_lost or is_unfinished else finding
 
 
 def _pages_of(session: Session, file: InputFile, pages: tuple[int, ...]) -> Presentation:

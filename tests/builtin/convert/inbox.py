@@ -6,7 +6,6 @@ import random
 import shutil
 import struct
 import wave
-import zipfile
 from base64 import b64encode
 from email.message import EmailMessage
 from pathlib import Path
@@ -16,6 +15,7 @@ import pikepdf
 import pytest
 from PIL import ExifTags, Image, ImageDraw, ImageFont
 
+from tests.builtin.inputs.samples import zipped
 from tests.project import FIXTURES
 
 PASSWORD = "secret"  # of the encrypted fixtures
@@ -133,14 +133,6 @@ def notebook(with_plot=True):
     outputs = [printed, plot] if with_plot else [printed]
     cell = {"cell_type": "code", "metadata": {}, "execution_count": 1, "source": ["plot(sales)"], "outputs": outputs}
     return json.dumps({"cells": [cell], "metadata": {}, "nbformat": 4, "nbformat_minor": 4}).encode()
-
-
-def zipped(files):
-    out = io.BytesIO()
-    with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, data in files.items():
-            archive.writestr(name, data)
-    return out.getvalue()
 
 
 def mail(attachments=None, body="Please pay by Friday."):

@@ -158,3 +158,17 @@ def test_a_dynamic_form_is_said_to_be_one_and_gives_its_values(checked):
         form.save("a.pdf")
     task = checked({}, description="Summarise a.pdf")
     assert (task.codes, "120" in task.text, task.file.sidecar in task.report.addendum) == (["pdf-no-text"], True, True)
+
+
+def test_a_text_that_is_cut_short_warns_of_an_input_and_fails_a_conversion(project):
+    project.add("good.xlsx")
+    cut = "Extract('rows', left_out=('the rows after 9, which is too big for limits.check_seconds',))"
+    project.write(
+        "mine.py", f"from prespawn import Extract, hookimpl\n@hookimpl\ndef prespawn_make_sidecar(): return {cut}"
+    )
+    project.write("prespawn.yaml", "plugins: [mine]")
+    assert [(each.code, each.severity) for each in prespawn.check(attach="good.xlsx").findings] == [
+        ("check-timeout", "warn")
+    ]
+    done = project.cli("convert", "good.xlsx")
+    assert (done.returncode, done.stdout) == (3, "") and "the rows after 9" in done.stderr

@@ -3,6 +3,7 @@ import math
 import pytest
 
 from prespawn_builtin import inputs
+from tests.builtin.inputs.samples import saved
 
 
 @pytest.fixture
@@ -17,3 +18,8 @@ def extract(project):
 def body(extract):
     """The text below the header."""
     return lambda name, data: extract(name, data).text.partition("\n\n")[2].strip()
+
+
+@pytest.fixture
+def page_text(body):
+    return lambda pdf: body("a.pdf", saved(pdf.save)).removeprefix("--- page 1 ---\n")

@@ -7,40 +7,7 @@ from pikepdf import Array, Dictionary, Name
 
 import prespawn
 from tests.builtin.inputs.samples import sample, saved
-
-SCAN = "q 612 0 0 792 0 0 cm /Picture Do Q "
-
-
-def at(x, y, text, font="F1"):
-    return f"BT /{font} 12 Tf {x} {y} Td {text if text.startswith('<') else f'({text})'} Tj ET "
-
-
-def shifted(text):
-    """As the numbers of the glyphs in a common font, which are 29 below their ASCII codes."""
-    return "<" + "".join(f"{ord(letter) - 29:04x}" for letter in text) + ">"
-
-
-def document(*pages):
-    pdf = pikepdf.new()
-    plain = Dictionary(Type=Name.Font, Subtype=Name.Type1, BaseFont=Name.Helvetica)
-    system = Dictionary(Registry="Adobe", Ordering="Identity", Supplement=0)
-    glyphs = Dictionary(Type=Name.Font, Subtype=Name.CIDFontType2, BaseFont=Name.Unknown, CIDSystemInfo=system)
-    unmapped = Dictionary(Type=Name.Font, Subtype=Name.Type0, Encoding=Name("/Identity-H"), DescendantFonts=[glyphs])
-    picture = pdf.make_stream(
-        b"\x80", Subtype=Name.Image, Width=1, Height=1, BitsPerComponent=8, ColorSpace=Name.DeviceGray
-    )
-    resources = pdf.make_indirect(
-        Dictionary(Font=Dictionary(F1=plain, F2=unmapped), XObject=Dictionary(Picture=picture))
-    )
-    for content in pages:
-        page = pdf.add_blank_page()
-        page.Resources, page.Contents = resources, pdf.make_stream(content.encode())
-    return pdf
-
-
-@pytest.fixture
-def page_text(body):
-    return lambda pdf: body("a.pdf", saved(pdf.save)).removeprefix("--- page 1 ---\n")
+from tests.builtin.inputs.sidecars.pdfs import SCAN, at, document, mapped, shifted
 
 
 @pytest.mark.parametrize(
@@ -48,6 +15,19 @@ def page_text(body):
     [
         ("BT /F1 12 Tf 72 700 Td (10) Tj /F1 8 Tf 5 Ts (6) Tj 0 Ts /F1 12 Tf ( units) Tj ET", "10^6 units"),
         ("BT /F1 12 Tf 72 700 Td (H) Tj /F1 8 Tf -2 Ts (2) Tj 0 Ts /F1 12 Tf (O) Tj ET", "H_{2}O"),
+        ("BT /F1 8 Tf 72 700 Td 5 Ts (1) Tj 0 Ts /F1 12 Tf (2005 data) Tj ET", "^{1}2005 data"),
+        ("BT /F1 40 Tf 72 680 Td (T) Tj /F1 12 Tf 20 Ts (his year) Tj ET", "This year"),
+        (at(72, 700, "notice of termi-") + at(72, 686, "nation"), "notice of termination"),
+        (at(72, 700, "a long-term and a long-") + at(72, 686, "term plan"), "a long-term and a long-term plan"),
+        (at(72, 700, "from Baden-") + at(72, 686, "Baden"), "from Baden-Baden"),
+        (at(72, 700, "take 10-") + at(72, 686, "20 mg"), "take 10-\n20 mg"),
+        (
+            at(72, 700, "Add") + at(100, 707, "1") + "99 704 m 108 704 l S " + at(100, 693, "2") + at(112, 700, "cup"),
+            "Add 1/2 cup",
+        ),
+        (at(100, 707, "1") + "99 704 m 108 704 l S " + at(100, 693, "2"), "1\n2"),
+        (at(72, 700, "7") + at(82, 700, "6") + at(78.7, 700, "."), "7.6"),
+        (at(72, 700, "Rent .......... 500"), "Rent  500"),
         (at(72, 700, "500 450") + "72 704 m 92 704 l S", "~~500~~ 450"),
         (at(72, 700, "500 450") + "72 698 m 92 698 l S", "500 450"),
         (at(72, 700, "500 450") + "0 704 m 600 704 l S", "500 450"),
@@ -76,7 +56,7 @@ def test_a_line_below_the_baseline_of_a_deep_font_strikes_nothing(page_text):
     deep = Dictionary(Type=Name.FontDescriptor, FontName=Name.Deep, Flags=32, Ascent=750, Descent=-960)
     deep.FontBBox = [0, -960, 1000, 750]
     pdf.pages[0].Resources.Font.F1 = Dictionary(Subtype=Name.Type1, BaseFont=Name.Deep, FontDescriptor=deep)
-    assert page_text(pdf) == "500 450"
+    assert page_text(pdf) == "500  450"
 
 
 def test_ligatures_with_no_unicode_value_are_not_dropped(page_text):
@@ -84,10 +64,22 @@ def test_ligatures_with_no_unicode_value_are_not_dropped(page_text):
     assert page_text(document(content)) == "The first effect is flat and con\ufffdrmed"
 
 
+def test_an_arabic_ligature_keeps_the_order_of_its_letters(page_text):
+    letters = {"a": "\u0639", "b": "\u062f", "c": "\u0644\u0627", "d": "\u0644\u0645"}
+    assert page_text(mapped(document(at(72, 700, "ab d c")), letters)) == "\u0644\u0627 \u0644\u0645 \u062f\u0639"
+
+
+def test_a_symbol_font_gives_the_sign_that_it_shows(page_text):
+    pdf = mapped(document(at(72, 700, "5 mg")), {"m": "\uf06d"})
+    pdf.pages[0].Resources.Font.F1.BaseFont = Name.SymbolMT
+    assert page_text(pdf).startswith("5 \xb5")
+
+
 def test_prose_with_gaps_for_formulas_is_no_table(page_text):
     first = at(72, 500, "so that") + at(150, 500, "holds for") + at(260, 500, "and hence")
     second = at(72, 486, "we have") + at(172, 486, "where") + at(283, 486, "is") + at(330, 486, "small")
-    assert page_text(document(first + second)) == "so that holds for and hence\nwe have where is small"
+    text = page_text(document(first + second))
+    assert re.sub(" +", " ", text) == "so that holds for and hence\nwe have where is small"
 
 
 def test_amounts_need_not_align_with_their_headings(page_text):
@@ -124,14 +116,14 @@ def test_form_values_are_found_wherever_they_are_kept(page_text):
     pdf = document(at(72, 700, "Form"))
 
     def widget(**keys):
-        return pdf.make_indirect(Dictionary(Subtype=Name.Widget, Rect=[0, 0, 9, 9], **keys))
+        return pdf.make_indirect(Dictionary(Subtype=Name.Widget, Rect=[0, 0, 0, 0], **keys))
 
     name = pdf.make_indirect(Dictionary(T="name", TU="Full name", V="Malmö AB"))
     plan = pdf.make_indirect(Dictionary(T="plan", FT=Name.Btn, Ff=1 << 15, V=Name("/1"), Opt=["Basic", "Premium"]))
     pdf.pages[0].Annots = [
         widget(Parent=name),
-        widget(Parent=plan),
-        widget(Parent=plan),
+        widget(Parent=plan, AP=Dictionary(N={"/0": Dictionary()})),
+        widget(Parent=plan, AP=Dictionary(N={"/1": Dictionary()})),
         widget(T="consent", FT=Name.Btn, V=Name.Yes),
         widget(T="news", FT=Name.Btn),
         widget(T="extras", V=["h", "egg"], Opt=[["h", "ham"], "egg"]),
@@ -140,7 +132,8 @@ def test_form_values_are_found_wherever_they_are_kept(page_text):
     pdf.Root.AcroForm = Dictionary(Fields=[name, Dictionary(T="unplaced", V="kept")])
     assert page_text(pdf).splitlines()[1:] == [
         "[field name: Malmö AB] (Full name)",
-        "[field plan: Premium]",
+        "[ ]",
+        "[x] [field plan: Premium]",
         "[field consent: [x] Yes]",
         "[field news: [ ]]",
         "[field extras: ham (h), egg]",

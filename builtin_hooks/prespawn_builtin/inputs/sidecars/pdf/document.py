@@ -1,7 +1,6 @@
 """A PDF, page by page, and for each page that has no text, why."""
 
 import logging
-import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -14,20 +13,12 @@ from prespawn_builtin.inputs.faults import pdf_password
 from prespawn_builtin.inputs.sidecars import layout
 from prespawn_builtin.inputs.sidecars.budget import Budget
 from prespawn_builtin.inputs.sidecars.draft import Draft
-from prespawn_builtin.inputs.sidecars.pdf.contents import Box, PageContents, alt_texts
-from prespawn_builtin.inputs.sidecars.pdf.lines import LineReader
-from prespawn_builtin.inputs.sidecars.pdf.nonsense import UNREADABLE, length, without_nonsense
+from prespawn_builtin.inputs.sidecars.pdf.contents import alt_texts
 from prespawn_builtin.inputs.sidecars.pdf.objects import Objects
-from prespawn_builtin.inputs.sidecars.pdf.tables import laid_out
+from prespawn_builtin.inputs.sidecars.pdf.reading import Reading, read_page
 
 # Shares of the task's caps. Past the first, pages are read the quick way; past the second, not at all.
 _CLOSE_READING_SHARE, _READING_SHARE = 0.5, 0.85
-
-_SCAN_SHARE = 0.5  # of a page that pictures must cover for it to be a scan
-_WORDS_OF_A_STAMP = 25  # a scanner's name, a date, a case number
-_MARGIN_SHARE = 0.12
-_CURVES_OF_A_FIGURE = 20
-_READABLE_SHARE = 0.1  # of its text; a page with less is all nonsense but for a number or a heading
 
 
 # Given a page that shows something but has no text, and its number, it may give a text to stand for it.
@@ -83,8 +74,8 @@ class _PageReader:
             if not self._has_time_for(index + 1):
                 break
             try:
-                with closing(self._document[index]) as page, closing(page.get_textpage()) as text_page:
-                    self._add_page(index, page, text_page)
+                with closing(self._document[index]) as page:
+                    self._add_page(index, page)
             except pypdfium2.PdfiumError:
                 self._left_out.page(index + 1, "damaged")
                 self._draft.add_page("", has_text=False)
@@ -104,38 +95,29 @@ class _PageReader:
             return True
         if self._closely:
             self._closely = False
-            self._left_out.remark(f"table cells and superscripts from page {number} on, to keep within {cap}")
+            self._left_out.remark(
+                f"tables, superscripts and the marks on hidden text from page {number} on, to keep within {cap}"
+            )
         cap = self._budget.exceeded(_READING_SHARE)
         if cap and number > 1:
             self._left_out.remark(f"the pages after {number - 1}, since the file is too big for {cap}")
             return False
         return True
 
-    def _add_page(self, index: int, page: pypdfium2.PdfPage, text_page: pypdfium2.PdfTextPage) -> None:
-        number, contents, box = index + 1, PageContents(page), Box(*page.get_bbox())
-        rules = contents.rules + self._objects.strike_outs(index)
-        hidden = [] if contents.has_ocr else contents.unseen_text
-        found = LineReader(text_page, rules, hidden).lines(closely=self._closely)
-        lines = without_nonsense(found)
-        readable = [line for line in lines if line is not UNREADABLE]
-        undecodable = len(lines) - len(readable)
-        is_garbled = undecodable and length(readable) < _READABLE_SHARE * length(found)
-        text = "\n".join(laid_out(readable if is_garbled else lines))
-
-        def text_in(area: Box) -> str:
-            return "" if undecodable else str(text_page.get_text_bounded(*area))
-
-        notes = list(self._objects.notes(index, text_in))
+    def _add_page(self, index: int, page: pypdfium2.PdfPage) -> None:
+        number = index + 1
+        found = read_page(page, self._objects, index, closely=self._closely)
         reason = None
-        if is_garbled:
+        if found.is_garbled:
             reason = "garbled"
-        elif _is_covered(contents, box) and _is_only_a_stamp(text, text_page, box):
+        elif found.is_a_scan:
             reason = "scan"
-        elif not lines and self._objects.is_damaged(index):
+        elif not found.has_words and self._objects.is_damaged(index):
             reason = "damaged"
-        elif not lines and (contents.pictures or contents.curves):
+        elif not found.has_words and (found.pictures or found.has_figure):
             reason = "picture only"
 
+        notes = [note.text for note in found.notes]
         if self._fill and reason not in (None, "damaged"):
             stand_in = self._fill(number, page)
             if stand_in:
@@ -144,35 +126,21 @@ class _PageReader:
         if reason:
             self._left_out.page(number, reason)
         else:
-            self._left_out.thing("undecodable passage", number, undecodable)
-        marks = ["[picture]"] if reason == "scan" else list(self._figures(number, page, contents))
-        has_text = (bool(lines) and not reason) or any(note.startswith(("[field", "[note")) for note in notes)
-        self._draft.add_page("\n".join(filter(None, [text, *marks, *notes])), has_text=has_text)
+            self._left_out.thing("undecodable passage", number, found.undecodable)
+        marks = ["[picture]"] if reason == "scan" else list(self._figures(number, page, found))
+        has_text = (found.has_words and not reason) or any(note.startswith(("[field", "[note")) for note in notes)
+        unplaced = [note.text for note in found.notes if not note.place]
+        self._draft.add_page("\n".join(filter(None, [found.text, *marks, *unplaced])), has_text=has_text)
 
-    def _figures(self, number: int, page: pypdfium2.PdfPage, contents: PageContents) -> Iterator[str]:
-        is_drawn_on = contents.curves >= _CURVES_OF_A_FIGURE
-        if not contents.pictures and not is_drawn_on:
+    def _figures(self, number: int, page: pypdfium2.PdfPage, found: Reading) -> Iterator[str]:
+        if not found.pictures and not found.has_figure:
             return
-        self._left_out.thing("picture", number, len(contents.pictures))
-        self._left_out.thing("drawing", number, is_drawn_on)
+        self._left_out.thing("picture", number, found.pictures)
+        self._left_out.thing("drawing", number, found.has_figure)
         descriptions = alt_texts(page)
         yield from (layout.labelled("picture", description) for description in descriptions)
-        undescribed = len(contents.pictures) - len(descriptions)
+        undescribed = found.pictures - len(descriptions)
         if undescribed > 0:
             yield " ".join(["[picture]"] * undescribed)
-        if is_drawn_on:
+        if found.has_figure:
             yield "[drawing]"
-
-
-def _is_covered(contents: PageContents, page: Box) -> bool:
-    """Whether the page is mostly a picture that has no layer of OCR text."""
-    return contents.picture_area > _SCAN_SHARE * page.width * page.height and not contents.has_ocr
-
-
-def _is_only_a_stamp(text: str, text_page: pypdfium2.PdfTextPage, page: Box) -> bool:
-    """Whether the text on a page-sized picture is too little to be its content. A slide may have as few words."""
-    if len(re.findall(r"\w{1,12}", text)) > _WORDS_OF_A_STAMP:
-        return False
-    margin = _MARGIN_SHARE * page.height
-    in_the_middle = text_page.get_text_bounded(page.left, page.bottom + margin, page.right, page.top - margin)
-    return page.height > page.width or not in_the_middle.strip()

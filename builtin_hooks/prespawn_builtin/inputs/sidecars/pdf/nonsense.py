@@ -1,10 +1,11 @@
 """Leaving out text whose font does not say which characters it draws, such as `5HYHQXH` for "Revenue"."""
 
 import re
+from collections.abc import Iterable
 
-from prespawn_builtin.inputs.sidecars.pdf.lines import Cell, Line
+from prespawn_builtin.inputs.sidecars.pdf.characters import Characters, Span
 
-UNREADABLE = Line([Cell("[text in a font that cannot be decoded]")])
+UNREADABLE = "[text in a font that cannot be decoded]"
 
 # Shares of a line's characters that have no Unicode value. Formulas have a few, so a line is nonsense only with nearly
 # all, unless most of its page is nonsense too.
@@ -17,27 +18,19 @@ _CONTROL = re.compile("[\0-\x08\x0e-\x1f\ufffd]")
 _CONTROL_SHARE = 0.03  # a real text has a few, for ligatures and symbols
 
 
-def length(lines: list[Line]) -> int:
-    return sum(len(line.text) for line in lines if line is not UNREADABLE)
+def nonsense_in(characters: Characters) -> set[Span]:
+    """The lines that are nonsense."""
+    shares = {line: characters.unmapped_share(*line) for line in characters.lines}
+    unmapped = [line for line, share in shares.items() if share > _NEARLY_ALL]
+    if not unmapped or _reads_well(" ".join(characters.text[start:end] for start, end in unmapped)):
+        return set()
+    if 2 * length(unmapped) > length(shares):
+        return {line for line, share in shares.items() if share > _SOME}
+    return {(start, end) for start, end in unmapped if end - start >= _SHORTEST_NONSENSE}
 
 
-def without_nonsense(lines: list[Line]) -> list[Line]:
-    """The lines, with one UNREADABLE in place of each passage of nonsense."""
-    unmapped = [line for line in lines if line.unmapped_share > _NEARLY_ALL]
-    if not unmapped or _reads_well(" ".join(line.text for line in unmapped)):
-        return lines
-    is_mostly_nonsense = 2 * length(unmapped) > length(lines)
-    kept: list[Line] = []
-    for line in lines:
-        if is_mostly_nonsense:
-            is_nonsense = line.unmapped_share > _SOME
-        else:
-            is_nonsense = line.unmapped_share > _NEARLY_ALL and len(line.text) >= _SHORTEST_NONSENSE
-        if not is_nonsense:
-            kept.append(line)
-        elif not kept or kept[-1] is not UNREADABLE:
-            kept.append(UNREADABLE)
-    return kept
+def length(lines: Iterable[Span]) -> int:
+    return sum(end - start for start, end in lines)
 
 
 def _reads_well(text: str) -> bool:

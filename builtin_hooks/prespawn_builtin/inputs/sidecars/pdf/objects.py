@@ -1,7 +1,7 @@
 """What a PDF holds outside the text of its pages: form values, comments, links and attachments."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import pikepdf
 from pikepdf import Array, Dictionary, Name
@@ -9,13 +9,19 @@ from pikepdf import Array, Dictionary, Name
 from prespawn_builtin.inputs.pdf.streams import listed
 from prespawn_builtin.inputs.sidecars import layout
 from prespawn_builtin.inputs.sidecars.office.package import name_of, parse
-from prespawn_builtin.inputs.sidecars.pdf.contents import Box
+from prespawn_builtin.inputs.sidecars.page.geometry import Box
 
 _RADIO, _PUSH_BUTTON = 1 << 15, 1 << 16  # field flags
 _HIDDEN = 0b100010  # annotation flags: Hidden and NoView
 _DEEPEST = 32  # levels of fields; a damaged tree may be a loop
 _MARKUP = {"/Highlight": "highlighted", "/Underline": "underlined", "/Squiggly": "underlined", "/Redact": "to redact"}
 _DRAWN = {"/Stamp": "stamp", "/Ink": "handwriting"}
+_COVERS = ("/Square", "/Circle", "/Polygon", "/FreeText", "/Stamp", "/Ink")
+
+
+class Note(NamedTuple):
+    text: str
+    place: Box | None = None  # for what is shown on the page itself, as a field's value is
 
 
 def _entries(value: Any) -> list[Any]:
@@ -57,7 +63,11 @@ class Objects:
         self._pdf = pdf
         self._pages = list(pdf.pages)
         self._form = _dictionary(pdf.Root.get("/AcroForm"))
-        self._shown_fields: set[str] = set()
+        self._shown_fields: set[tuple[str, str]] = set()
+        layers = _dictionary(_dictionary(pdf.Root.get("/OCProperties")).get("/D"))
+        self.has_layers_off = (
+            bool(_entries(layers.get("/OFF"))) or layers.get("/BaseState") == "/OFF" or "/AS" in layers
+        )
         self.attachments: list[str] = []  # their names
         for name, attachment in pdf.attachments.items():
             self.attachments.append(attachment.filename or name)
@@ -68,7 +78,11 @@ class Objects:
         middles = [(area, (area.bottom + area.top) / 2) for note in notes for area in _areas(note)]
         return [Box(area.left, middle, area.right, middle) for area, middle in middles]
 
-    def notes(self, index: int, text_in: Callable[[Box], str]) -> Iterator[str]:
+    def covers(self, index: int) -> list[Box]:
+        """The areas in which a reviewer's marks may hide the text of a page."""
+        return [area for note in self._annotations(index) if note.get("/Subtype") in _COVERS for area in _areas(note)]
+
+    def notes(self, index: int, text_in: Callable[[Box], str]) -> Iterator[Note]:
         """The fields, comments and links of a page. `text_in` gives the page's text in an area."""
         for annotation in self._annotations(index):
             kind = annotation.get("/Subtype")
@@ -80,17 +94,27 @@ class Objects:
                 continue
             else:
                 text = self._comment(annotation, text_in)
-            if text:
-                yield f"{text} (hidden)" if _flags(annotation.get("/F")) & _HIDDEN else text
+            if not text:
+                continue
+            areas = [area for area in _areas(annotation) if area.width and area.height]
+            if _flags(annotation.get("/F")) & _HIDDEN:
+                yield Note(f"{text} (hidden)")
+            elif areas and kind in ("/Widget", "/FreeText"):
+                yield Note(text, areas[0])
+            else:
+                yield Note(text)
 
     def other_fields(self) -> Iterator[str]:
         """The fields that no page has shown."""
         level = _entries(self._form.get("/Fields"))
         seen: set[tuple[int, int]] = set()
         for _ in range(_DEEPEST):
-            yield from filter(None, (self._field(field) for field in level if "/V" in field))
+            yield from filter(None, (self._field(field) for field in level if self._is_unshown(field)))
             level = [kid for field in level for kid in _entries(field.get("/Kids")) if kid.objgen not in seen]
             seen.update(kid.objgen for kid in level if kid.is_indirect)
+
+    def _is_unshown(self, field: Any) -> bool:
+        return "/V" in field and _FormField(field).identity() not in self._shown_fields
 
     @property
     def is_xfa(self) -> bool:
@@ -137,13 +161,17 @@ class Objects:
         return " ".join(marks)
 
     def _field(self, widget: Any) -> str:
-        """Empty for a field with no value, and for one that has been shown, as a group of radio buttons is once."""
+        """Empty for a field with no value."""
         field = _FormField(widget)
         value = field.value()
-        text = f"[field {layout.one_line(field.name)}: {layout.one_line(value)}]"
-        if not value.strip() or text in self._shown_fields:
+        if not value.strip():
             return ""
-        self._shown_fields.add(text)
+        if field.is_passed_over():
+            return layout.UNTICKED
+        self._shown_fields.add(field.identity())
+        text = f"[field {layout.one_line(field.name)}: {layout.one_line(value)}]"
+        if field.is_a_chosen_button():
+            text = f"{layout.TICKED} {text}"
         caption = layout.one_line(_text(field.get("/TU")))
         return f"{text} ({caption})" if caption and caption != field.name else text
 
@@ -176,6 +204,21 @@ class _FormField:
         if isinstance(value, Dictionary):
             return f"signed {_text(value.get('/Name'))}"
         return ", ".join(map(self._as_listed, value if isinstance(value, Array) else [value]))
+
+    def identity(self) -> tuple[str, str]:
+        return self.name, self.value()
+
+    def is_a_chosen_button(self) -> bool:
+        is_radio = self.get("/FT") == "/Btn" and _flags(self.get("/Ff")) & _RADIO
+        return bool(is_radio) and self.value() != layout.UNTICKED
+
+    def is_passed_over(self) -> bool:
+        """Whether it is one button of a group in which another has been chosen."""
+        states = _dictionary(self._lineage[0].get("/AP")).get("/N")
+        chosen = _text(self.get("/V"))
+        if self.get("/FT") != "/Btn" or not isinstance(states, Dictionary) or chosen in ("", "Off"):
+            return False
+        return self._lineage[0].get("/AS", "/Off") == "/Off" and f"/{chosen}" not in states
 
     def _options(self) -> list[Any]:
         options = self.get("/Opt")

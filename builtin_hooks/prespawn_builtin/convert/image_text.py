@@ -6,7 +6,8 @@ from PIL import Image, ImageStat
 
 from prespawn import Conversion
 from prespawn_builtin.convert.frames import Frames
-from prespawn_builtin.convert.ocr import OCR_MARK, Ocr, check_for_tesseract
+from prespawn_builtin.convert.ocr import OCR_MARK, Ocr
+from prespawn_builtin.convert.tesseract import check_for_tesseract
 from prespawn_builtin.inputs.faults import Fault
 from prespawn_builtin.inputs.sidecars.draft import Draft
 from prespawn_builtin.long_images import is_long
@@ -46,7 +47,7 @@ def _read(
     if not draft.has_text:
         if unread:
             raise Fault("check-timeout", f"OCR took more than {seconds:g} s", "raise limits.check_seconds")
-        raise Fault("model-no-images", "OCR found no text to speak of", _WITHOUT_SEEING)
+        raise Fault("model-no-images", ocr.found_nothing, _WITHOUT_SEEING)
     lacks = [_ONLY_TEXT]
     if textless:
         lacks.append(f"{numbered(unit, textless)}, where OCR found no text")

@@ -1,140 +1,180 @@
-"""Text from pictures, by the `tesseract` program."""
+"""Text from pictures: tesseract finds the words, and they are laid out as those of a PDF's page are."""
 
 import csv
-import ctypes
 import io
 import os
-import resource
-import shutil
-import signal
-import subprocess
-import sys
-import time
-from collections import defaultdict
+import re
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import groupby
+from statistics import median
 from typing import NamedTuple
 
 from PIL import Image
 
-from prespawn_builtin.convert.encoding import on_background
-from prespawn_builtin.inputs.faults import Fault, cause
+from prespawn_builtin.convert import tesseract
+from prespawn_builtin.convert.scans import erase, for_reading, straightened, without_rules
+from prespawn_builtin.inputs.sidecars.page.geometry import Box, Rulings, around
+from prespawn_builtin.inputs.sidecars.page.phrases import BREAK_HYPHEN, GAP, RIGHT_TO_LEFT, Word, word_apart
+from prespawn_builtin.inputs.sidecars.page.text import laid_out
 
 OCR_MARK = "[text by OCR, which may hold mistakes]"
-_INSTALL_TESSERACT = "apt-get install tesseract-ocr (on macOS: brew install tesseract)"
 
+_AS_A_PAGE, _AS_A_BLOCK = "3", "6"  # tesseract's page segmentation modes
 _SHARE_OF_TIME = 0.8  # of the worker's cap, so that the pages that were read can still be handed in
-_PR_SET_PDEATHSIG = 1
-_UPRIGHT, _ANY_WAY_UP = 3, 1  # tesseract's page segmentation modes
-_SMALL_SIDE = 1600  # a screen's letters are half the size that tesseract reads best, so such a picture is doubled
-_MOST_PIXELS = 40_000_000
-_LONGEST_SIDE = 32_000  # tesseract takes no more
 # In a photo tesseract finds scraps, and is unsure of them. A short error dialog has about this many letters.
 _SURE = 70
 _FEWEST_LETTERS = 12
 _LEAST_SURE_SHARE = 0.4
-_MOST_LANGUAGES = 3  # each one adds to the time
+# Words are measured as if their type were of this size in points, of which their ink is usually this high.
+_TYPE_SIZE, _INK_HEIGHT = 11, 7.5
+_BEARING = 0.7  # points of blank that belong to a word at each end
+_UNSPACED = re.compile("[\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")  # Thai, Chinese and Japanese
 
 
 class _SeenWord(NamedTuple):
-    paragraph: tuple[str, str]
-    line: str
+    line: tuple[str, ...]
     text: str
+    box: Box  # in pixels
     confidence: float
 
-
-def has_tesseract() -> bool:
-    return shutil.which("tesseract") is not None
-
-
-def check_for_tesseract() -> None:
-    if not has_tesseract():
-        raise Fault("check-crashed", "OCR needs the program tesseract, which is not on PATH", _INSTALL_TESSERACT)
+    @property
+    def is_sideways(self) -> bool:
+        return len(self.text) > 2 and self.box.height > 1.5 * self.box.width
 
 
 class Ocr:
-    """Reads pictures until most of `seconds` is gone."""
+    """Reads pictures until most of `seconds` of CPU time is gone."""
 
     def __init__(self, seconds: float) -> None:
-        self._deadline = time.monotonic() + _SHARE_OF_TIME * seconds
+        self._limit = _cpu_time() + _SHARE_OF_TIME * seconds
+        self._tried: dict[str, None] = {}  # languages
 
     @property
     def has_time(self) -> bool:
-        return time.monotonic() < self._deadline
+        return _cpu_time() < self._limit
+
+    @property
+    def found_nothing(self) -> str:
+        return f"OCR found no text to speak of in {'+'.join(self._tried)}, of tesseract's installed languages"
 
     def read(self, picture: Image.Image) -> str | None:
         """The picture's text, which is empty if it has none to speak of. None if time ran out."""
-        grey = _for_reading(picture)
+        grey = for_reading(picture)
         try:
-            words = self._words(grey, segmentation=_UPRIGHT)
-            if words and not _is_text(words):  # the page may lie on its side, which only the slower mode detects
-                words = self._words(grey, segmentation=_ANY_WAY_UP)
-        except subprocess.TimeoutExpired:
+            if len(self._installed) > tesseract.MOST_LANGUAGES:
+                turn, script = self._orientation(grey)
+                languages = tesseract.languages_for(script, self._installed)
+            else:
+                turn, languages = None, self._installed
+            words, rules = self._words(grey, languages)
+            if words and (not _is_text(words) or 4 * sum(word.is_sideways for word in words) > len(words)):
+                turn = self._orientation(grey)[0] if turn is None else turn
+                if turn:
+                    words, rules = self._words(grey.rotate(-turn, expand=True), languages)
+        except tesseract.OutOfTime:
             return None
-        return _laid_out(words) if _is_text(words) else ""
-
-    def _words(self, grey: Image.Image, segmentation: int) -> list[_SeenWord]:
-        data = io.BytesIO()
-        grey.save(data, "PPM")
-        options = ["-l", self._languages, "--psm", str(segmentation), "-c", "tessedit_create_tsv=1"]
-        table = self._run("stdin", "stdout", *options, stdin=data.getvalue())
-        rows = csv.DictReader(table.splitlines(), delimiter="\t", quoting=csv.QUOTE_NONE)
-        return [
-            _SeenWord((row["block_num"], row["par_num"]), row["line_num"], row["text"], float(row["conf"]))
-            for row in rows
-            if (row["text"] or "").strip()
-        ]
+        return _laid_out(words, rules) if _is_text(words) else ""
 
     @cached_property
-    def _languages(self) -> str:
-        """The languages that the user has installed, or English if there are too many of them."""
-        installed = [name for name in self._run("--list-langs").splitlines()[1:] if name != "osd"]
-        return "+".join(installed) if 0 < len(installed) <= _MOST_LANGUAGES else "eng"
+    def _installed(self) -> list[str]:
+        return tesseract.installed_languages()
 
-    def _run(self, *arguments: str, stdin: bytes = b"") -> str:
-        """Run tesseract. It inherits the worker's cap on memory, and none of the variables that may hold passwords."""
-        seconds = max(0.1, self._deadline - time.monotonic())
-        env = {name: os.environ[name] for name in ("PATH", "TESSDATA_PREFIX", "LD_LIBRARY_PATH") if name in os.environ}
-        done = subprocess.run(
-            ["tesseract", *arguments],
-            input=stdin,
-            capture_output=True,
-            env=env | {"OMP_THREAD_LIMIT": "1"},  # its threads only compete with the other workers
-            timeout=seconds,
-            preexec_fn=lambda: _end_with_the_worker(seconds),
-        )
-        if done.returncode:
-            complaint = cause(done.stderr.decode(errors="replace") or f"exit code {done.returncode}")
-            raise Fault("check-crashed", f"tesseract failed: {complaint}", _INSTALL_TESSERACT)
-        return done.stdout.decode(errors="replace")
+    def _orientation(self, grey: Image.Image) -> tuple[int, str | None]:
+        """The degrees by which to turn it clockwise, and its script. tesseract fails to tell from very little text."""
+        report = self._run(grey, "--psm", "0", may_fail=True)
+        facts = dict(re.findall(r"(?m)^(Rotate|Script): (\w+)", report))
+        return int(facts.get("Rotate", 0)), facts.get("Script")
+
+    def _words(self, grey: Image.Image, languages: list[str]) -> tuple[list[_SeenWord], list[Box]]:
+        self._tried.update(dict.fromkeys(languages))
+        clean, rules = without_rules(straightened(grey))
+        words = self._found(clean, languages, _AS_A_PAGE)
+        if not _is_text(words):
+            return words, rules
+        # In looking for the page's blocks tesseract passes over lone numbers, whose cells would then seem empty.
+        erase(clean, [word.box for word in words if word.confidence >= _SURE])
+        missed = self._found(clean, languages, _AS_A_BLOCK)
+        return _with_missed(words, [word for word in missed if word.confidence >= _SURE and _letters(word)]), rules
+
+    def _found(self, grey: Image.Image, languages: list[str], mode: str) -> list[_SeenWord]:
+        table = self._run(grey, "-l", "+".join(languages) or "eng", "--psm", mode, "-c", "tessedit_create_tsv=1")
+        rows = csv.DictReader(table.splitlines(), delimiter="\t", quoting=csv.QUOTE_NONE)
+        return [_seen(row) for row in rows if (row["text"] or "").strip(" |")]
+
+    def _run(self, grey: Image.Image, *options: str, may_fail: bool = False) -> str:
+        data = io.BytesIO()
+        grey.save(data, "PPM")
+        seconds = self._limit - _cpu_time()
+        return tesseract.run(["stdin", "stdout", *options], seconds, data.getvalue(), may_fail=may_fail)
 
 
-def _end_with_the_worker(seconds: float) -> None:
-    """On Linux tesseract is killed with the worker. Elsewhere it ends when its share of CPU time is up."""
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    else:
-        resource.setrlimit(resource.RLIMIT_CPU, (int(seconds) + 1, int(seconds) + 1))
+def _cpu_time() -> float:
+    """Of this process and of the programs that it has run."""
+    return sum(os.times()[:4])
 
 
-def _for_reading(picture: Image.Image) -> Image.Image:
-    grey = on_background(picture).convert("L")
-    wanted = 2 if min(grey.size) < _SMALL_SIDE else 1
-    scale = min(wanted, (_MOST_PIXELS / (grey.width * grey.height)) ** 0.5, _LONGEST_SIDE / max(grey.size))
-    size = (max(1, int(grey.width * scale)), max(1, int(grey.height * scale)))
-    return grey.resize(size, Image.Resampling.BICUBIC)
+def _seen(row: dict[str, str]) -> _SeenWord:
+    left, top, width, height = (int(row[key]) for key in ("left", "top", "width", "height"))
+    line = row["block_num"], row["par_num"], row["line_num"]
+    return _SeenWord(line, row["text"].strip(" |"), Box(left, -top - height, left + width, -top), float(row["conf"]))
+
+
+def _with_missed(words: list[_SeenWord], missed: list[_SeenWord]) -> list[_SeenWord]:
+    """Where both readings have a word, the surer one stands, in the place that the first gave it."""
+    words = list(words)
+    unsure = {at: word for at, word in enumerate(words) if word.confidence < _SURE}
+    for word in missed:
+        rivals = [at for at, other in unsure.items() if other.box.overlaps(word.box)]
+        if not rivals:
+            words.append(word._replace(line=("missed", *word.line)))
+        elif len(rivals) == 1 and unsure[rivals[0]].confidence < word.confidence:
+            words[rivals[0]] = word._replace(line=unsure.pop(rivals[0]).line)
+    return words
 
 
 def _is_text(words: list[_SeenWord]) -> bool:
-    sure = sum(_letters(word) for word in words if word.confidence >= _SURE and len(word.text) > 1)
-    return sure >= max(_FEWEST_LETTERS, _LEAST_SURE_SHARE * sum(map(_letters, words)))
+    """A lone letter is noise, but a lone ideograph is a word."""
+    sure = [word for word in words if word.confidence >= _SURE and (len(word.text) > 1 or _UNSPACED.match(word.text))]
+    return sum(map(_letters, sure)) >= max(_FEWEST_LETTERS, _LEAST_SURE_SHARE * sum(map(_letters, words)))
 
 
 def _letters(word: _SeenWord) -> int:
     return sum(character.isalnum() for character in word.text)
 
 
-def _laid_out(words: list[_SeenWord]) -> str:
-    paragraphs: dict[tuple[str, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for word in words:
-        paragraphs[word.paragraph][word.line].append(word.text)
-    return "\n\n".join("\n".join(map(" ".join, lines.values())) for lines in paragraphs.values())
+def _laid_out(seen: list[_SeenWord], rules: list[Box]) -> str:
+    scale = _INK_HEIGHT / max(median(word.box.height for word in seen), 1)
+    in_points = (word._replace(box=word.box.scaled(scale)) for word in seen)
+    words = [word for _, line in groupby(in_points, key=lambda word: word.line) for word in _words_of(list(line))]
+    return laid_out(words, Rulings([rule.scaled(scale) for rule in rules]))
+
+
+def _words_of(line: list[_SeenWord]) -> Iterator[Word]:
+    """Each is given the height of its line, since that of its ink depends on its letters."""
+    if any(word.is_sideways for word in line):
+        yield word_apart(_text_of(line))
+        return
+    size = _TYPE_SIZE * max(1, median(word.box.height for word in line) / _INK_HEIGHT / 1.3)
+    middle = median(word.box.y for word in line)
+    # In these scripts tesseract's boxes overlap, or run leftwards, and so only wide gaps are kept.
+    is_joined = any(_UNSPACED.search(word.text) or RIGHT_TO_LEFT.search(word.text) for word in line)
+    groups: list[list[_SeenWord]] = []
+    for word in line:
+        if is_joined and groups and around(each.box for each in groups[-1]).grown(GAP * size).overlaps(word.box):
+            groups[-1].append(word)
+        else:
+            groups.append([word])
+    for group in groups:
+        text, box = _text_of(group), around(word.box for word in group)
+        if group is groups[-1] and text.endswith("-") and text[-2:-1].isalpha():
+            text = text[:-1] + BREAK_HYPHEN
+        yield Word(text, Box(box.left - _BEARING, middle - size / 2, box.right + _BEARING, middle + size / 2), size)
+
+
+def _text_of(words: list[_SeenWord]) -> str:
+    text = words[0].text
+    for word in words[1:]:
+        is_unspaced = _UNSPACED.match(text[-1]) and _UNSPACED.match(word.text)
+        text += word.text if is_unspaced else f" {word.text}"
+    return text

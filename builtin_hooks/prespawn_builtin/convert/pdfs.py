@@ -11,8 +11,9 @@ from PIL import Image
 
 from prespawn import Conversion, Copy, Target
 from prespawn_builtin.convert.encoding import encode
-from prespawn_builtin.convert.ocr import OCR_MARK, Ocr, check_for_tesseract, has_tesseract
+from prespawn_builtin.convert.ocr import OCR_MARK, Ocr
 from prespawn_builtin.convert.pages import beyond_the_cap, check_the_cap, chosen_pages
+from prespawn_builtin.convert.tesseract import check_for_tesseract, has_tesseract
 from prespawn_builtin.inputs.faults import Fault
 from prespawn_builtin.inputs.formats import FORMATS
 from prespawn_builtin.inputs.sidecars.budget import Budget
@@ -140,7 +141,7 @@ class _Readings(_PageFiller):
 
     def give_up(self) -> None:
         if not self.passed_over:
-            raise Fault("pdf-no-text", "OCR found no text to speak of", _SEE_IT)
+            raise Fault("pdf-no-text", self._ocr.found_nothing, _SEE_IT)
         check_for_tesseract()
         raise Fault("check-timeout", "OCR ran out of time", "raise limits.check_seconds")
 

@@ -7,7 +7,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from hashlib import scrypt, sha256
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -65,6 +65,9 @@ class Derived:
         self._own_names: dict[str, str] = {}  # by the path of a member or a copy: what its text is to call it
         self._extractor = WorkerHook(task, plugins, "prespawn_make_sidecar", (Extract, Finding), jobs=None)
         self._converter = WorkerHook(task, plugins, "prespawn_convert_file", (Conversion, Finding), jobs=None)
+        self._converter_versions = cache(
+            lambda target: plugins.ask("prespawn_converter_version", str, target=target).values
+        )
         self._caps = {"seconds": task.check_seconds, "memory": task.check_memory}
         self._made: dict[str, Made] = {}  # by key, so that a hang or a crash is paid for once
         self._lock = threading.Lock()
@@ -105,6 +108,8 @@ class Derived:
         """It holds the file's name, which a text's header shows, and the caps, which may cut a text short."""
         hook = self._converter if wanted.target else self._extractor
         parts: list[object] = [hook.key(path, wanted.contents), os.path.basename(path), wanted.target, self._caps]
+        if wanted.target:
+            parts.append(self._converter_versions(wanted.target))
         if wanted.password is not None:  # so that a wrong one finds no open copy; the hash is slow against guessing
             parts.append(scrypt(os.fsencode(wanted.password), salt=to_json(parts).encode(), n=4096, r=8, p=1))
         return sha256(to_json(parts).encode()).hexdigest()[:32]

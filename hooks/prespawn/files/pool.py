@@ -189,10 +189,18 @@ class Worker:
 
 
 def _is_awake(pid: int) -> bool:
+    """Whether the worker, or a program that it waits for, is running or ready to run."""
     import psutil
 
+    def is_running(process: psutil.Process) -> bool:
+        with suppress(psutil.Error):
+            return process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
+        return False
+
     with suppress(psutil.Error):
-        return psutil.Process(pid).status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
+        worker = psutil.Process(pid)
+        # They take turns at a pipe, so each is looked at twice.
+        return is_running(worker) or any(map(is_running, [*worker.children(), worker] * 2))
     return False
 
 

@@ -87,6 +87,14 @@ def prespawn_convert_file(
 
 
 @hookspec
+def prespawn_converter_version(target: Target, options: PluginOptions) -> str | None:
+    """Say what else a plugin's copies for this target depend on, such as the version or data of a program that it runs.
+
+    Cached copies are made again when the answer changes. Asked once for each target, outside the workers, so be quick.
+    """
+
+
+@hookspec
 def prespawn_addendum(report: Report, context: Context, options: PluginOptions) -> str | None:
     """Add a paragraph to the system prompt, after the task's own text. A crash is a `check-crashed` finding."""
 

@@ -22,7 +22,7 @@ _FOR_TOOLS = frozenset(
     )
     for extension in extensions.split()
 )
-_LARGEST_TABLE = 8 * 1024**2  # no model holds a longer one, so it is for tools
+_LARGEST_TABLE = 4 * 1024**2  # a million tokens; a longer one is for tools
 
 
 def is_for_tools(path: str | Path) -> bool:

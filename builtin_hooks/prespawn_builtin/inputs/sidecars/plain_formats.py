@@ -14,12 +14,22 @@ _ASSUMED = "letters outside Western European alphabets, since it names no encodi
 
 
 def read_by_anydoc(path: Path, actual: Format) -> Draft:
-    draft, data = Draft(), path.read_bytes()
-    converted = ConvertedText(data, anydoc.format_from_extension(actual.name) or "csv", mark_pictures=True)
+    if actual.name == "csv":
+        return _read_table(path.read_bytes())
+    draft = Draft()
+    converted = ConvertedText(path.read_bytes(), "rtf" if actual.name == "rtf" else "epub", mark_pictures=True)
     add_flow(draft, converted, [])
     draft.left_out.thing("picture", count=converted.pictures)
     if actual.name == "rtf":
         draft.left_out.remark("any headers, footers and comments")
-    if actual.name == "csv" and not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    return draft
+
+
+def _read_table(data: bytes) -> Draft:
+    """anydoc's own Markdown takes an eighth of the time of ours, and a table may be long."""
+    draft = Draft()
+    draft.add(anydoc.to_markdown_bytes(data, "csv"))
+    draft.has_text = True
+    if not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         draft.left_out.remark(_ASSUMED)
     return draft

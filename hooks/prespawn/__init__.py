@@ -18,13 +18,17 @@ if TYPE_CHECKING:
     from prespawn.core.events import Dropped as Dropped
     from prespawn.core.events import Event as Event
     from prespawn.core.events import Finished as Finished
+    from prespawn.core.events import Refused as Refused
     from prespawn.core.events import Replacement as Replacement
     from prespawn.core.events import Round as Round
     from prespawn.core.events import Spent as Spent
     from prespawn.core.events import Started as Started
     from prespawn.core.events import Stop as Stop
+    from prespawn.core.events import Tokens as Tokens
     from prespawn.core.events import ToolCall as ToolCall
     from prespawn.core.events import ToolResult as ToolResult
+    from prespawn.core.events import Trouble as Trouble
+    from prespawn.core.events import Waiting as Waiting
     from prespawn.core.events import Warn as Warn
     from prespawn.core.failures import Failure as Failure
     from prespawn.core.failures import Outcome as Outcome
@@ -92,8 +96,8 @@ else:
         "conversation.tools": "describe_call",
         "core.allowance": "Allowance",
         "core.errors": "UsageError",
-        "core.events": "Answered ApiError Decision Deny Dropped Event Finished Replacement"
-        " Round Spent Started Stop ToolCall ToolResult Warn",
+        "core.events": "Answered ApiError Decision Deny Dropped Event Finished Refused Replacement"
+        " Round Spent Started Stop Tokens ToolCall ToolResult Trouble Waiting Warn",
         "core.failures": "Failure Outcome Signature",
         "core.files": "Extract FileType InputFile Inspection Member Reference Sidecar",
         "core.findings": "Finding FindingCode",

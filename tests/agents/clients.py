@@ -54,6 +54,10 @@ def claude_read(path):
     return call("Read", file_path=str(path))
 
 
+def codex_script_running(command):
+    return {"name": "exec", "input": f"text((await tools.exec_command({json.dumps({'cmd': command})})).output)"}
+
+
 def gemini_read(path):
     return call("read_file", file_path=str(path))
 
@@ -86,6 +90,13 @@ CODEX = Client(
         call("exec_command", cmd="sleep 3"),
     ],
     mcp_tool=lambda tool, **arguments: call(tool, **arguments) | {"namespace": "mcp__files"},
+)
+# With no -m, Codex's model reaches every tool through JavaScript.
+CODEX_DEFAULT = CODEX._replace(
+    text_command=CODEX.text_command.replace(" -m gpt-5.5", ""),
+    shell=codex_script_running,
+    read_text=lambda path: codex_script_running(f"cat '{path}'"),
+    read_image=lambda path: {"name": "exec", "input": f"image((await tools.view_image({{path: '{path}'}})).image_url)"},
 )
 GEMINI = Client(
     "gemini",

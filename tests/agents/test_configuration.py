@@ -77,5 +77,6 @@ def test_a_piped_prompt_is_checked_and_reaches_the_model(stage, command):
     stage.add("good.pdf")
     pipe = ["sh", "-c", 'echo "Summarise good.pdf" | "$@"', "sh"]
     run = stage.execute(*pipe, *PRESPAWN, "run", "--report", stage.scratch / "record.json", "--", *command.split())
-    assert ([file["path"] for file in run.record["files"]], run.exit_code) == (["good.pdf"], 0)
+    assert [file["path"] for file in run.record["files"]] == ["good.pdf"]
+    assert run.record["failure_class"] == "input-not-read"  # the scripted model only answers
     assert "Summarise good.pdf" in run.last

@@ -144,7 +144,9 @@ def test_a_typo_in_a_task_does_not_make_its_base_a_task(project):
 def test_yaml_that_a_task_reads_or_writes_is_no_broken_task(project, command):
     project.write("tasks/prices.yaml", "apples: 3")
     project.write("tasks/totals.yml", "- 3")
-    add_task(project, "a", attachments=["prices.yaml", "tasks"], outputs=["tasks/*.yml"])
+    add_task(
+        project, "a", attachments=["prices.yaml", "tasks"], outputs=["tasks/*.yml"], severity={"output-missing": "warn"}
+    )
     assert project.cli(command, "tasks").returncode == 0
     assert project.cli(command, "tasks", "tasks/prices.yaml").returncode == 2
     project.write("tasks/typo.yaml", "descripton: Do it.")

@@ -70,16 +70,12 @@ def test_a_broken_deliverable_fails_the_run(project, name, script, cause):
 @pytest.mark.parametrize(
     ("output", "script", "code", "path"),
     [
-        ("charts/*.png", "true", "output-missing", "charts/*.png"),
-        ("*.png", "touch a.png", "output-missing", "a.png"),
+        ("*.txt", "touch a.txt", "output-missing", "a.txt"),
         ("notes.txt", "touch notes.txt", "output-missing", "notes.txt"),
-        ("old.md", "true", "output-missing", "old.md"),
-        ("site/", "mkdir site", "output-missing", "site/"),
         ("locked.pdf", copy("encrypted.pdf", "locked.pdf"), "pdf-encrypted", "locked.pdf"),
     ],
 )
 def test_doubt_only_warns(project, output, script, code, path):
-    project.write("old.md", "From last week.")
     record = run(project, script, outputs=[output])
     assert (record.status, findings_of(record)) == ("done", [("warn", code, path)])
 
@@ -104,6 +100,44 @@ def test_each_way_to_name_an_output(project, outputs, written):
     assert [file.path for file in record.outputs] == [written]
 
 
+@pytest.mark.parametrize(
+    ("output", "script", "evidence"),
+    [
+        ("charts/*.png", "true", "charts/*.png matches no file that this attempt wrote"),
+        ("*.md", "true", "*.md matches no file that this attempt wrote"),
+        ("site/", "mkdir site", "site/ matches no file that this attempt wrote"),
+        ("old.md", "true", "old.md was there before, and this attempt did not write it"),
+        ("*.pdf", f"{copy('good.pdf', 'a.pdf')}; {copy('truncated.pdf', 'b.pdf')}", "b.pdf is cut short"),
+    ],
+)
+def test_an_old_file_or_a_broken_match_is_no_delivery(project, output, script, evidence):
+    project.write("old.md", "From last week.")
+    record = run(project, script, outputs=[output])
+    assert record.failure_class == "deliverable-missing" and record.evidence.startswith(evidence)
+
+
+@pytest.mark.parametrize("output", ["summary.md", "*.md"])
+def test_what_a_done_attempt_delivered_counts_until_it_changes(project, output):
+    assert run(project, "echo Hello > summary.md", outputs=[output]).status == "done"
+    again = run(project, "true", outputs=[output])
+    assert (again.status, again.findings, again.outputs[0].path) == ("done", (), "summary.md")
+    project.write("summary.md", "Something else")
+    assert run(project, "true", outputs=[output]).failure_class == "deliverable-missing"
+
+
+def test_what_a_failed_attempt_left_is_not_the_next_ones_work(project):
+    script = "[ -e a.md ] && exit; printf Half > a.md; echo 'API Error: 529 Overloaded'; exit 1"
+    record = run(project, script, outputs=["a.md"], retry={"max_attempts": 2, "backoff": 0})
+    assert [each.failure_class for each in record.attempts] == ["api-error-5xx-transient", "deliverable-missing"]
+
+
+def test_a_retry_after_a_near_miss_may_change_only_one_output(project):
+    script = "[ -e a.md ] && echo 90 > score || { echo Hello > a.md; echo 60 > score; }"
+    keys = {"verify": {"score_command": "cat score"}, "retry": {"max_attempts": 2, "backoff": 0}}
+    record = run(project, script, outputs=["a.md", "score"], **keys)
+    assert [each.failure_class for each in record.attempts] == ["verify-failed", None]
+
+
 def test_a_guard_block_checks_the_outputs_too(project):
     task = project.task(description="Do it.", outputs=["summary.md"])
     with prespawn.Guard(task) as guard:
@@ -125,21 +159,22 @@ def test_nothing_is_verified_when_nothing_was_delivered(project):
 
 
 def test_skipped_tests_say_how_to_run_them_anyway(project):
-    skipped = run(project, "true", verify={"test_command": "false"}).verification
+    skipped = run(project, "true", verify={"test_command": "go test"}).verification
     assert skipped.tests == "skipped" and 'test_globs to files that exist, such as ["*"]' in skipped.detail
     assert run(project, "true", verify={"test_command": "false", "test_globs": ["*"]}).verification.tests == "failed"
 
 
 def test_classify_checks_the_outputs_of_the_task_as_it_was_checked(project):
-    project.write("old.md", "From last week.")
-    prespawn.check(project.task(id="q3", description="Do it.", outputs=["summary.md", "old.md"]))
+    prespawn.check(project.task(id="q3", description="Do it.", outputs=["summary.md"]))
     stream = project.write("agent.out", "Done.\n")
     assert prespawn.classify(stream, 0).failure_class is None
     assert prespawn.classify(stream, 0, id="q3").failure_class == "deliverable-missing"
 
+    project.write("summary.md", "Half")
+    assert prespawn.classify(stream, 1, id="q3").failure_class == "agent-exit-nonzero"
+    assert prespawn.classify(stream, 0, id="q3").failure_class == "deliverable-missing"
+
     project.write("summary.md", "Hello")
     result = prespawn.classify(stream, 0, id="q3")
-    assert (result.failure_class, findings_of(result)) == (None, [("warn", "output-missing", "old.md")])
-    assert [file.path for file in result.outputs] == ["summary.md", "old.md"]
-    attempts = project.cli("show", "q3", "--format", "json").json["attempts"]
-    assert [attempt["status"] for attempt in attempts] == ["failed", "done"]
+    assert (result.failure_class, result.findings, result.outputs[0].path) == (None, (), "summary.md")
+    assert project.cli("show", "q3", "--format", "json").json["status"] == "done"

@@ -141,3 +141,43 @@ def test_claude_code_gets_over_a_refused_image_by_itself(api):
     with Guard(task()) as guard:
         assert run(guard, mcp_servers={"files": SERVER}).result == "All done."
     assert guard.record.status == "done"
+
+
+def test_a_run_that_reaches_max_turns_fails_though_the_client_raises_nothing(api):
+    async def talk(guard):
+        options = ClaudeAgentOptions(model=CLAUDE, cli_path=BUNDLED, allowed_tools=["Bash"], max_turns=2)
+        async with ClaudeSDKClient(guarded(options, guard)) as client:
+            await client.query("Do the main task.")
+            async for _ in client.receive_response():
+                pass
+
+    api.play(*[call("Bash", command=f"echo {number}") for number in range(4)])
+    with Guard(task()) as guard:
+        asyncio.run(talk(guard))
+    assert guard.record.failure_class == "agent-max-rounds"
+
+
+def test_a_structured_answer_finishes_the_run(api):
+    schema = {"type": "object", "properties": {"total": {"type": "integer"}}, "required": ["total"]}
+    api.play(call("StructuredOutput", total=3))
+    with Guard(task()) as guard:
+        assert run(guard, output_format={"type": "json_schema", "schema": schema}).structured_output == {"total": 3}
+    assert guard.record.status == "done"
+
+
+@pytest.mark.parametrize(
+    ("reads", "is_refused", "failure_class", "reached"),
+    [
+        (True, False, None, "original"),
+        (True, True, "api-error-400-image", "no"),
+        (False, False, "input-not-read", "no"),
+    ],
+)
+def test_the_record_says_whether_the_input_arrived(api, project, reads, is_refused, failure_class, reached):
+    image = project.add("good.png")
+    rules = [refusal(IMAGE_BYTES.pattern, 400, "invalid_request_error", "Could not process image")] * is_refused
+    api.play(*[call("Read", file_path=str(image))] * reads, rules=rules)
+    with Guard(task(description="Do the main task.", attachments=[image.name])) as guard:
+        run(guard, system_prompt=None)
+    record = guard.record
+    assert (record.failure_class, record.files[0].reached, record.answer) == (failure_class, reached, "All done.")

@@ -35,6 +35,7 @@ def test_a_forbidden_read_is_denied_and_the_attempt_is_recorded(project, caplog,
         assert denial.denied and guard.report.files[0].sidecar in denial.reason
         assert guard.before_tool("bash", '{"command": "cat q3.pdf"}').denied
         assert not guard.before_tool("bash", "ls").denied
+        guard.after_tool("read_file", {"path": guard.report.files[0].sidecar}, "Revenue rose.")
         assert guard.record.status == status(project) == "running"
     assert guard.record.status == status(project) == "done"
     assert [denial.tool for denial in guard.record.denials] == ["read_file", "bash"]
@@ -339,9 +340,9 @@ def test_the_async_twins_work_off_the_event_loop():
         async with Guard(NO_PDFS, logger=logger) as guard:
             assert (await guard.abefore_tool("read_file", {"path": "q3.pdf"})).denied
             assert (await guard.aafter_tool("bash", {"command": "ls"}, "q3.pdf")).output == "q3.pdf"
-        return guard.record.status
+        return guard.record.failure_class
 
-    assert asyncio.run(agent()) == "done"
+    assert asyncio.run(agent()) == "input-not-read"
     assert threads and threading.main_thread() not in threads
 
 

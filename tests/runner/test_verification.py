@@ -49,9 +49,35 @@ def test_a_failed_run_is_not_verified(project):
 
 
 def test_with_no_tests_it_is_skipped_visibly_or_fails(project):
-    skipped = run(project, verify={"test_command": "false"})
+    skipped = run(project, verify={"test_command": "pytest -q"})
     assert skipped.returncode == 0 and "tests: skipped" in skipped.stderr
-    assert run(project, verify={"test_command": "true", "when_no_tests": "fail"}).returncode == 1
+    assert run(project, verify={"test_command": "pytest -q", "when_no_tests": "fail"}).returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("command", "files", "expected"),
+    [
+        ("sh tests/run.sh", ["tests/run.sh"], "failed"),
+        ("make check", [], "failed"),
+        ("npm test", [], "failed"),
+        ("uv run pytest -q", [], "skipped"),
+        ("python3 -m unittest", ["a.test.js"], "skipped"),
+        ("npx jest", ["test_a.py"], "skipped"),
+        ("npx jest", ["a.test.js"], "failed"),
+        ("go test ./...", [], "skipped"),
+        ("pytest checks/verify.py", ["checks/verify.py"], "failed"),
+        ("ruff check . && pytest", [], "failed"),
+    ],
+)
+def test_a_command_is_skipped_only_when_its_runner_is_known_to_have_no_tests(project, command, files, expected):
+    for name in files:
+        project.write(name)
+    task = Task(id="t", root=project.root, workdir=project.root, verify=VerifySettings(test_command=command))
+    assert Verifier(task).verify(lambda _: Ran(Ending(1), ""))[0].tests == expected
+
+
+def test_pytest_that_collects_nothing_is_skipped_too(project):
+    assert run(project, verify={"test_command": "true && pytest -q"}).record["verification"]["tests"] == "skipped"
 
 
 def test_deleting_the_tests_is_no_way_to_pass(project):

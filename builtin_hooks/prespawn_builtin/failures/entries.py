@@ -18,7 +18,7 @@ _MARGIN = re.compile(
     """
 )
 _BULLETS = tuple("⎿⏺●✕✖✗■╭╰")
-_FRAME = re.compile(r"at .{0,400}[:(]|at \S+$")
+_FRAME = re.compile(r"at (?!\d)(?:.{0,400}[:(]|\S+$)")  # "at 3:00" is the rest of a wrapped sentence
 _NEW_RECORD = re.compile(r"[A-Z][a-z]|[\[$>#=*-]|(?:API|INFO|WARN|ERROR|DEBUG|FATAL|FAIL|PASS)|\d{4}-|[\w.-]{1,40}: ")
 
 

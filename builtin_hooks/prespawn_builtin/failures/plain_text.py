@@ -1,5 +1,6 @@
 """Finds a model provider's errors in output that is not an event stream: text, stderr, tracebacks, response bodies."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -21,6 +22,10 @@ _MARKERS = (b"API Error", b"Error code: ", b'_error"', b"unexpected status")
 _MOST_ERRORS = 200  # tried in one stream before giving up on it
 _LAST_WORDS = 3  # entries: an agent that printed more than this after "retrying" had got over the error
 _LONGEST_SOLE_ERROR = 16 * 1024
+# What a client adds below an error, as Aider and Goose do.
+_ADVICE = r"API provider|(?:Check|Verify) your API key|^Please retry|^https?://\S+$"
+_LEADS_UP = r":\W{0,3}$|```|~~~|^#{1,6} "
+_TALKED_ABOUT = r"(?<!\S)I[ '\u2019]|, so |\d{3}\)? (?:\w+ly )?(?:means|is|was|indicates|happens|occurs)\b"
 
 
 def errors(outcome: Outcome, signatures: Sequence[Signature]) -> Iterator[str]:
@@ -37,6 +42,31 @@ def error_in_place_of_answer(outcome: Outcome) -> str | None:
     if not said or not all(map(attribution.is_banner, said[:-1])):
         return None
     return said[-1].text if attribution.is_whole_error(said[-1].text) else attribution.failed_result(said[-1])
+
+
+def error_at_the_end(outcome: Outcome) -> str | None:
+    """The provider's error on which an unknown client's stdout ends, unless the words before it quote it."""
+    if outcome.agent or outcome.expects_answer or not outcome.streams:
+        return None
+    # A line that ends in a space was wrapped there.
+    said = _entries(next(blocks_from_end(outcome.streams[0]), b"").replace(b" \n", b" "), outcome)
+    error = None
+    while said and not error:
+        entry = said.pop()
+        error = attribution.provider_error(entry)
+        if not error and not re.search(_ADVICE, entry.text):
+            return None
+    if error is None or attribution.is_aside(entry) or attribution.ends_in_good_news(entry):
+        return None
+    is_quoted = said and re.search(_LEADS_UP, said[-1].text)
+    return None if is_quoted or re.search(_TALKED_ABOUT, entry.text) else error
+
+
+def short_output(outcome: Outcome) -> str:
+    """All of stdout, if it is plain text and no longer than a notice."""
+    if outcome.agent or not outcome.streams or _size(outcome.streams[0]) > _LONGEST_SOLE_ERROR:
+        return ""
+    return next(blocks_from_end(outcome.streams[0]), b"").decode(errors="replace").strip()
 
 
 def error_on_stderr_alone(outcome: Outcome) -> str | None:

@@ -8,12 +8,14 @@ from msgspec.structs import replace
 
 from prespawn import ApiError, Failure, Outcome, Signature
 from prespawn_builtin.failures import attribution, plain_text
+from prespawn_builtin.failures.circumstances import in_context, locked_database, shortfall_of
 from prespawn_builtin.failures.last_message import last_message
 from prespawn_builtin.failures.messages import ErrorMessage
 from prespawn_builtin.failures.signatures import recognise
 from prespawn_builtin.failures.waits import wait_in_headers
 
 _TIMED_OUT = 124  # timeout(1)
+_LONGEST_BACKOFF = 120  # seconds; a shorter wait is one that clients choose by themselves, after any error
 _KILLED = 137  # SIGKILL: from `timeout --kill-after`, but as often from the kernel, for lack of memory
 
 # Some clients exit with the HTTP status modulo 256, and often say it nowhere else.
@@ -25,27 +27,41 @@ _ERROR_ENVELOPE = r"""^\W?API Error|(?<!\\)["']error["']\s*:\s*["'{]"""
 
 def classify_run(outcome: Outcome, signatures: Sequence[Signature]) -> Failure | None:
     """The run's failure. None for a success, and for a non-zero exit that nothing explains."""
+    failure = _failure_of(outcome, signatures)
+    return in_context(failure, outcome) if failure else shortfall_of(outcome)
+
+
+def _failure_of(outcome: Outcome, signatures: Sequence[Signature]) -> Failure | None:
     finished = outcome.finished
     fatal = _last_fatal_error(outcome)
-    timeout = _timeout(outcome)
+    timeout = _timeout(outcome, signatures)
     if timeout:
         return timeout
     if finished and finished.out_of_rounds:
         return Failure("agent-max-rounds", fatal.message if fatal else "the agent reached its limit on turns")
+    if finished and finished.cause:
+        return Failure(finished.cause.failure_class, finished.cause.evidence)
     reported_success = finished is not None and finished.ok
     if outcome.exit_code == 0 and (reported_success or not (finished or fatal)):
         return _failure_behind_exit_0(outcome, signatures)
     if reported_success:
         return _error_as_answer(outcome, signatures) or _exit_after_success(outcome)
 
-    failure = _explanation(outcome, signatures, fatal)
+    failure = locked_database(outcome) or _explanation(outcome, signatures, fatal)
     if failure:
         return failure
     if fatal:
         return Failure("agent-exit-nonzero", fatal.message)
     if outcome.exit_code == 0:
         return Failure("agent-exit-nonzero", "the agent exited with 0, but reported that it had failed")
-    return None
+    return _cut_off(outcome, signatures)
+
+
+def _cut_off(outcome: Outcome, signatures: Sequence[Signature]) -> Failure | None:
+    """In text mode a client says this in its own words, with no sign that a provider spoke."""
+    last_words = ApiError(message=plain_text.end_of_stderr(outcome))
+    failure = _recognise(outcome, signatures, last_words) if outcome.expects_answer else None
+    return failure if failure and failure.failure_class == "agent-unfinished" else None
 
 
 def _last_fatal_error(outcome: Outcome) -> ApiError | None:
@@ -53,10 +69,13 @@ def _last_fatal_error(outcome: Outcome) -> ApiError | None:
     return fatal[-1] if fatal else None
 
 
-def _timeout(outcome: Outcome) -> Failure | None:
+def _timeout(outcome: Outcome, signatures: Sequence[Signature]) -> Failure | None:
     if outcome.exit_code == _TIMED_OUT:
-        last_error = f"; the last error was: {outcome.errors[-1].message}" if outcome.errors else ""
-        return Failure("agent-hard-timeout", f"exit code {_TIMED_OUT}{last_error}")
+        if not outcome.errors:
+            return Failure("agent-hard-timeout", f"exit code {_TIMED_OUT}")
+        evidence = f"exit code {_TIMED_OUT}; the last error was: {outcome.errors[-1].message}"
+        cause = _explanation(replace(outcome, streams=()), signatures, None) or Failure("agent-hard-timeout")
+        return replace(cause, failure_class="agent-hard-timeout", evidence=evidence)
     notice = plain_text.deadline_notice(outcome) if outcome.exit_code == _KILLED else None
     return Failure("agent-hard-timeout", notice) if notice else None
 
@@ -74,6 +93,10 @@ def _failure_behind_exit_0(outcome: Outcome, signatures: Sequence[Signature]) ->
     printed = plain_text.error_in_place_of_answer(outcome)
     if printed:
         return _whole_error(outcome, signatures, printed)
+    ending = plain_text.error_at_the_end(outcome)
+    failure = _recognise(outcome, signatures, ApiError(message=ending)) if ending else None
+    if failure:
+        return failure
     if _lacks_answer(outcome):
         failure = _explanation(outcome, signatures, None)
         if failure is None and outcome.expects_answer:
@@ -133,6 +156,8 @@ def _recognise(outcome: Outcome, signatures: Sequence[Signature], error: ApiErro
     exits_with_status = outcome.exits_with_status or "[API Error: " in error.message
     status = error.status or (_STATUS_BY_EXIT_CODE.get(outcome.exit_code) if exits_with_status else None)
     failure = recognise(ErrorMessage(error.message, status, error.type), signatures, outcome.media)
+    if failure and failure.failure_class == "api-error-quota" and (error.retry_after or 0) > _LONGEST_BACKOFF:
+        failure = Failure("api-error-429-rate-limit", failure.evidence)  # the client knows when the limit is lifted
     if failure and error.retry_after is not None:
         return replace(failure, retry_after=error.retry_after)
     if failure and failure.retry_after is None and error.headers:

@@ -13,7 +13,7 @@ _NUMBER = r"\d{1,9}(?:\.\d{1,12})?"
 _UNIT = r"(?:ms|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?)(?![a-z])"
 _DURATION = rf"((?:{_NUMBER} ?{_UNIT},? ?(?:and )?){{1,4}})"
 _IS = r"""["']?\s?[:=,]\s?["']?"""  # between a key and its value, in headers, JSON or a repr
-_AGAIN = r"(?:try again|retry|resets?|regain access|available again)"
+_AGAIN = r"(?:try again|retry|resets?|renews?|refreshes|regain access|available again)"
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _DAY = rf"({'|'.join(_MONTHS)})[a-z]* (\d\d?)(?:st|nd|rd|th)?,? (?:\d{{4}},? )?(?:at )?"
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
@@ -39,7 +39,7 @@ def _seconds_in(duration: str) -> float:
 
 
 def _until_date(found: re.Match[str], now: float) -> float:
-    return _until(f"{found[1]}T{found[2]}{found[3]}", now)
+    return _until(f"{found[1]}T{found[2]}{found[3].replace(' +', '+').replace(' -', '-')}", now)
 
 
 def _until(iso_date: str, now: float) -> float:
@@ -80,11 +80,15 @@ _FORMS: tuple[tuple[str, Callable[[re.Match[str], float], float]], ...] = (
     (rf"(?:retry[-_]?after(?:_seconds)?|resets_in_seconds){_IS}({_NUMBER})(?![\d-])", lambda found, _: float(found[1])),
     (rf"retry_delay ?\{{\s{{0,9}}seconds: ({_NUMBER})", lambda found, _: float(found[1])),
     (rf"(?:{_AGAIN} (?:in|after)|wait(?: for)?) (?:about |~)?{_DURATION}", _duration),
+    (rf"retrying in (?=\d+ ?[hd]){_DURATION}", _duration),
     (rf"(?:retry|reset)_?delay{_IS}{_DURATION}", _duration),
     # Seconds since 1970, or milliseconds.
     (rf"(?:limit reached\||reset(?:s_?at)?{_IS})(\d{{10}})(?:\d{{3}})?\b", lambda found, now: int(found[1]) - now),
     (rf"retry-after{_IS}(\w{{3}}, \d\d \w{{3}} \d{{4}} [\d:]{{8}} GMT)", _until_http_date),
-    (rf"{_AGAIN} (?:at|on|after) (\d{{4}}-\d\d-\d\d)(?:T| at | )([\d:.]{{4,14}}\d)(Z|[+-]\d\d:\d\d| UTC)", _until_date),
+    (
+        rf"{_AGAIN} (?:at|on|after) (\d{{4}}-\d\d-\d\d)(?:T| at | )([\d:.]{{4,14}}\d)(Z| ?[+-]\d\d:?\d\d| UTC)",
+        _until_date,
+    ),
     (rf"{_AGAIN} (?:at |on )?(?:{_WEEKDAY})?(?:{_DAY})?{_CLOCK}", _until_time_of_day),
 )
 

@@ -39,4 +39,7 @@ def execute(arguments: Namespace) -> int:
     output.emit(arguments.format, result, [result.failure_class or "none"])
     if arguments.format == "text":
         tell([*failure_lines(result), *finding_lines(result.findings)])
+    if arguments.format == "text" and not arguments.id:  # with an id they were said as the attempt ended
+        for warning in result.warnings:
+            say(f"warning: {warning}")
     return Exit.OK

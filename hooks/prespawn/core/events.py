@@ -10,6 +10,7 @@ class Started(Struct, frozen=True, kw_only=True):
     """The agent has begun a session."""
 
     session_id: str | None = None
+    cwd: str | None = None  # where it works, which under `--worktree` is known only now
 
 
 class Round(Struct, frozen=True):
@@ -43,6 +44,19 @@ class ToolResult(Struct, frozen=True, kw_only=True):
     output_unknown: bool = False  # `output` is empty because none was reported, so this is never a repeat
 
 
+class Refused(Struct, frozen=True, kw_only=True):
+    """The client's own permissions did not let a call run. It may come beside the call's ToolResult, or without one."""
+
+    call: ToolCall
+    reason: str = ""
+
+
+class Trouble(Struct, frozen=True):
+    """Something went wrong that the client has survived, such as an MCP server that did not start."""
+
+    message: str
+
+
 class ApiError(Struct, frozen=True, kw_only=True):
     """An error that the agent itself reported, as against one that a tool or the model quoted."""
 
@@ -59,6 +73,7 @@ class Dropped(Struct, frozen=True, kw_only=True):
 
     modality: str  # "image" or "pdf"
     message: str = ""
+    actor: str | None = None  # the sub-agent, if it was in the conversation of one
 
 
 class Answered(Struct, frozen=True):
@@ -72,6 +87,13 @@ class Finished(Struct, frozen=True, kw_only=True):
 
     ok: bool
     out_of_rounds: bool = False
+    cause: "Stop | None" = None  # why it is not `ok`, if the client says so and no provider's error does
+
+
+class Waiting(Struct, frozen=True):
+    """The agent has ended its turn while these jobs of its own still run. With none, it waits no longer."""
+
+    jobs: tuple[str, ...] = ()
 
 
 class Spent(Struct, frozen=True):
@@ -80,7 +102,18 @@ class Spent(Struct, frozen=True):
     usd: float
 
 
-Event = Started | Round | ToolCall | ToolResult | ApiError | Dropped | Answered | Finished | Spent
+class Tokens(Struct, frozen=True):
+    """Tokens used. As an event, it has those since the last such event."""
+
+    input: int  # with those that were read from a cache, or written to one
+    output: int  # with those of reasoning
+
+    def __add__(self, other: "Tokens") -> "Tokens":
+        return Tokens(self.input + other.input, self.output + other.output)
+
+
+_OfTools = Round | ToolCall | ToolResult | Refused
+Event = Started | _OfTools | Trouble | ApiError | Dropped | Answered | Waiting | Finished | Spent | Tokens
 
 
 class Deny(Struct, frozen=True):

@@ -39,6 +39,7 @@ CLASSES: dict[str, tuple[NextAction, str]] = {
     "api-error-4xx-other": ("fix-setup", "The provider refused the request as made: the evidence says what to change."),
     "policy-not-enforced": ("fix-setup", "The agent did not call the gate: turn its hooks on, or relax `enforce`."),
     "wrapper-internal": ("fix-setup", "The agent never got to work: check its command and the wrapper around it."),
+    "agent-setup": ("fix-setup", "The client could not work as it is set up: the evidence has its own reason."),
     "api-error-context-length": ("review", "The conversation outgrew the model's context: split the task."),
     "agent-hard-timeout": ("review", "The run hit its time limit: see what it was doing before raising `timeout`."),
     "agent-max-rounds": ("review", "The run used up its rounds: raise `max_rounds`, or set it to 0 and use `timeout`."),
@@ -48,6 +49,13 @@ CLASSES: dict[str, tuple[NextAction, str]] = {
     "agent-no-answer": (
         "review",
         "The agent exited with 0 but gave no answer: see its last step, which is often a refused permission.",
+    ),
+    "agent-unfinished": ("review", "The client says that the work was cut short: see how far it got."),
+    "agent-over-budget": ("review", "The run reached its budget: see how far it got before raising that."),
+    "input-not-read": (
+        "review",
+        "The agent ended well, but an input did not reach the model: don't trust its answer."
+        " To count such a run as done, set `severity: {input-not-read: warn}`.",
     ),
     "deliverable-missing": (
         "review",
@@ -100,5 +108,9 @@ class Outcome(Struct, frozen=True, kw_only=True):
     answer: str | None = None  # its last words: "" when it is known to have ended without any, None when unknown
     expects_answer: bool = False  # it is a client whose output always shows its answer, and that output was kept
     media: frozenset[str] = frozenset()  # the modalities of the files that the agent was seen to read
+    new_media: frozenset[str] = frozenset()  # those among them that the model has not yet replied to
+    has_started: bool | None = None  # it began a session; None when there is no telling
+    has_replied: bool | None = None  # its model answered a request; None when there is no telling
+    jobs: tuple[str, ...] = ()  # that were still running at the end
     streams: tuple[Path, ...] = ()  # its output as kept: stdout, then stderr if that was apart; any size
     exits_with_status: bool = False  # that agent's exit code may be an HTTP status modulo 256

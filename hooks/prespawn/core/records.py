@@ -5,11 +5,13 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from prespawn.core.events import Tokens
 from prespawn.core.failures import Failure, NextAction
 from prespawn.core.files import InputFile
 from prespawn.core.findings import Finding
 
 SCHEMA = 1
+MAX_ANSWER = 4000
 
 Status = Literal["ready", "blocked_on_input", "skipped", "running", "interrupted", "done", "failed"]
 
@@ -76,6 +78,7 @@ class Classification(Struct, frozen=True, kw_only=True):
     hint: str | None = None
     refused_file: str | None = None
     findings: tuple[Finding, ...] = ()
+    warnings: tuple[str, ...] = ()
     outputs: tuple[OutputFile, ...] = ()  # looked for only after a run that ended well
 
 
@@ -111,10 +114,12 @@ class Attempt(Classification, frozen=True, kw_only=True):
     inputs: tuple[InputFile, ...] = ()
     created: tuple[str, ...] = ()  # absolute paths of new files, which later checks do not take for inputs
     denials: tuple[Denial, ...] = ()
-    warnings: tuple[str, ...] = ()
     exit_code: int | None = None
     signal: int | None = None  # that interrupted the wrapper
     cost_usd: float | None = None
+    tokens: Tokens | None = None
+    answer: str | None = None  # the agent's last message, masked, and cut to MAX_ANSWER characters
+    session_id: str | None = None  # the client's own, by which its conversation can be resumed
     raw_stream: str | None = None
     raw_stderr: str | None = None
     resumed: bool = False  # a recovery: it went on with the repaired conversation of the attempt before
@@ -124,7 +129,7 @@ class Attempt(Classification, frozen=True, kw_only=True):
 class Record(Classification, frozen=True, kw_only=True):
     """A task as the ledger has it: its last check, and its attempts from the oldest on.
 
-    The failure's fields, `exit_code`, `denials` and `verification` repeat those of the last attempt.
+    The failure's fields, `exit_code`, `answer`, `denials` and `verification` repeat those of the last attempt.
     """
 
     task: str
@@ -134,6 +139,8 @@ class Record(Classification, frozen=True, kw_only=True):
     passed_over: tuple[PassedOver, ...] = ()
     exit_code: int | None = None
     cost_usd: float | None = None  # of all attempts
+    tokens: Tokens | None = None  # of all attempts
+    answer: str | None = None
     denials: tuple[Denial, ...] = ()
     verification: Verification | None = None
     attempts: tuple[Attempt, ...] = ()
@@ -148,21 +155,23 @@ def failure_fields(failure: Failure | None) -> dict[str, Any]:
 
 
 def record_of(report: Report, attempts: Sequence[Attempt], status: Status) -> Record:
-    repeated = (*Classification.__struct_fields__, "exit_code", "denials", "verification")
+    repeated = (*Classification.__struct_fields__, "exit_code", "answer", "denials", "verification")
     fields = {name: getattr(attempts[-1], name) for name in repeated} if attempts else {}
+    model, files = report.model, report.files
     refused_at_the_gate = status == "blocked_on_input" and report.status == "ready"
     if status in ("ready", "blocked_on_input", "skipped") and not refused_at_the_gate:  # checked again since
         fields["findings"] = report.findings
-        attempts_model = None
-    else:
-        attempts_model = attempts[-1].model if attempts else None
+    elif attempts:
+        model, files = attempts[-1].model or model, attempts[-1].inputs or files
+    tokens = [attempt.tokens for attempt in attempts if attempt.tokens]
     costs = [attempt.cost_usd for attempt in attempts if attempt.cost_usd is not None]
     return Record(
         task=report.task,
         status=status,
-        model=attempts_model or report.model,
-        files=report.files,
+        model=model,
+        files=files,
         cost_usd=round(sum(costs), 6) if costs else None,
+        tokens=sum(tokens, Tokens(0, 0)) if tokens else None,
         passed_over=report.passed_over,
         attempts=tuple(attempts),
         **fields,

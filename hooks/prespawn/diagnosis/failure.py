@@ -23,8 +23,8 @@ REFUSED_MEDIA = {
 }
 # The classes under which a provider refuses a request for what its history holds.
 _REFUSED_REQUESTS = (*REFUSED_MEDIA, "api-error-4xx-other", "api-error-context-length")
+_TIMED_OUT = 124  # the exit code by which a classifier knows a timeout
 _ANY_TRANSCRIPT = "TRANSCRIPT"  # stands in a hint until the path is known
-_REFUSAL_OF = {"pdf": "api-error-400-document", "image": "api-error-400-image"}
 
 
 def ask_classifiers(session: Session, outcome: Outcome) -> Failure | None:
@@ -61,21 +61,31 @@ def diagnose(session: Session, summary: EventSummary, outcome: Outcome) -> Failu
     """The failure of a run that prespawn did not stop, with the file that is likeliest to be at fault."""
     failure = ask_classifiers(session, outcome)
     if failure:
-        suspects = summary.last_read(refused_modalities(failure.failure_class, failure.evidence))
+        suspects = summary.suspects.last_read(refused_modalities(failure.failure_class, failure.evidence))
         return replace(failure, path=suspects[-1]) if suspects and not failure.path else failure
     if outcome.exit_code:
         return Failure("agent-exit-nonzero", f"the agent exited with code {outcome.exit_code}")
-    for (modality, path), dropped in summary.dropped.items():
-        if session.task.severity.get("input-dropped") == "block":
-            return Failure(_REFUSAL_OF.get(modality, _REFUSAL_OF["pdf"]), dropped.message, path=path)
+    if summary.drops and session.task.severity.get("input-dropped") == "block":
+        return summary.drops[0].failure
     return None
 
 
 def has_ended(outcome: Outcome) -> bool:
-    """Whether the agent's last word was success. Without a stream, that is an answer that it has also printed."""
+    """Whether the agent has ended its turn with no error. Without a stream, that is an answer that it has printed."""
+    if outcome.jobs:
+        return True
     if outcome.agent:
-        return outcome.finished is not None and outcome.finished.ok
+        return outcome.finished is not None and (outcome.finished.ok or outcome.finished.cause is not None)
     return bool(outcome.answer) and outcome.streams[0].stat().st_size > 0
+
+
+def with_pending_error(session: Session, timeout: Failure, outcome: Outcome) -> Failure:
+    """When time ran out on a client that was retrying a request, that request's error says what to do next."""
+    cause = ask_classifiers(session, replace(outcome, exit_code=_TIMED_OUT)) if outcome.errors else None
+    if cause is None or cause.next_action == "review":
+        return timeout
+    evidence = f"{timeout.evidence}; the last error was: {outcome.errors[-1].message}"
+    return replace(cause, failure_class=timeout.failure_class, evidence=evidence)
 
 
 def with_repair_command(failure: Failure, transcript: Path | None) -> Failure:
@@ -94,7 +104,7 @@ def dropped_inputs(session: Session, summary: EventSummary) -> Sequence[Finding]
     fix = "don't trust what the run says of it; fix the file, or forbid reading it so that it gets a text sidecar"
     return session.graded(
         Finding("input-dropped", f"the provider refused this {modality}, and the agent went on without it", fix, path)
-        for modality, path in summary.dropped
+        for modality, path in dict.fromkeys((drop.modality, drop.failure.path) for drop in summary.drops)
     )
 
 

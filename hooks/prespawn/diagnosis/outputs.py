@@ -1,13 +1,15 @@
 """Whether a run that ended well wrote what its task lists under `outputs`."""
 
+import os
 from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from prespawn.core.failures import Failure
-from prespawn.core.findings import Finding, Severity, blocks
-from prespawn.core.records import Attempt, OutputFile
-from prespawn.diagnosis.failure import with_failure
+from prespawn.core.findings import Finding, Severity
+from prespawn.core.records import OutputFile
+from prespawn.diagnosis.reach import Evidence
 from prespawn.files.contents import stamp_of
 from prespawn.files.inspection import Inspected
 from prespawn.preflight.outputs import Output, find_outputs
@@ -15,52 +17,72 @@ from prespawn.preflight.session import Session
 from prespawn.state.ledger import CheckedTask
 
 _FIX = "read the agent's answer; if the task need not write this, take it out of `outputs`"
-_PATHS_IN_EVIDENCE = 5
 
 
-def with_outputs(session: Session, checked: CheckedTask, attempt: Attempt) -> Attempt:
-    """An attempt that ended well gains what it delivered, and fails if that is not enough. Any other is unchanged."""
-    if attempt.status != "done" or not session.task.outputs:
-        return attempt
-    files, findings = _delivered(session, checked)
-    attempt = replace(attempt, outputs=tuple(files), findings=(*attempt.findings, *findings))
-    if blocks(findings):
-        return with_failure(attempt, _failure(findings))
-    return attempt
+class Delivery(NamedTuple):
+    files: tuple[OutputFile, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    is_fresh: bool = False  # this attempt has written a file for each entry of `outputs`
 
 
-def _delivered(session: Session, checked: CheckedTask) -> tuple[list[OutputFile], list[Finding]]:
-    """Compare the task's outputs with how they were when `checked` was made."""
+def delivery_of(session: Session, checked: CheckedTask, evidence: Evidence) -> Delivery:
+    """An old file counts only if an earlier attempt delivered it, since a rerun may find nothing left to do."""
+    worktree = _worktree(session, evidence)
+    task = replace(session.task, workdir=worktree, folder=session.task.workdir) if worktree else session.task
+    # An attempt that has failed only in `verify` had delivered too, and the next may need to change just one file.
+    earlier = [each for each in evidence.earlier if each.status == "done" or each.failure_class == "verify-failed"]
+    known = {(file.path, file.sha256) for attempt in earlier for file in attempt.outputs}
+    known_paths = {path for path, _ in known}
+
+    def is_written(path: str) -> bool:
+        if worktree and Path(path).is_relative_to(worktree):  # which began as a copy of the workdir
+            return _digest(session, path) != _digest(session, session.task.workdir / os.path.relpath(path, worktree))
+        return stamp_of(path) != checked.stamps.get(path)
+
+    def was_delivered(path: str) -> bool:
+        name = session.task.display(path)
+        return name in known_paths and (name, _digest(session, path)) in known
+
     findings: list[Finding] = []
-    named: list[str] = []
-    matched: list[str] = []
-    for output in find_outputs(session.task):
-        present = output.paths or []
-        written = [path for path in present if stamp_of(path) != checked.stamps.get(path)]
-        if output.kind == "folder" and not output.paths and session.file_type(output.name):
-            findings.append(_missing(output.name, "is an empty folder, not a file", "block"))
-        elif not written:
-            findings.append(_nothing_written(output))
-        if output.kind == "file":
-            # An old file counts too, since a task that is run again may find nothing left to do.
-            named += (written or present)[:1]
-        else:
-            matched += written
+    paths: list[str] = []
+    written_for_each = []
+    for output in find_outputs(task):
+        written = list(filter(is_written, output.paths or ()))
+        counted = written or list(filter(was_delivered, output.paths or ()))
+        if not counted:
+            findings.append(_nothing_written(session, output))
+        paths += counted[:1] if output.kind == "file" else counted
+        written_for_each.append(bool(written))
 
-    delivered = _inspect(session, list(dict.fromkeys(named + matched)))
+    delivered = _inspect(session, list(dict.fromkeys(paths)))
     for path, inspected in delivered.items():
-        findings += _faults(session, path, inspected, is_named=path in named)
-    return [_described(session, path, inspected) for path, inspected in delivered.items()], session.graded(findings)
+        findings += _faults(session, path, inspected)
+    files = tuple(_described(session, path, inspected) for path, inspected in delivered.items())
+    return Delivery(files, tuple(session.graded(findings)), bool(files) and all(written_for_each))
 
 
-def _nothing_written(output: Output) -> Finding:
+def _worktree(session: Session, evidence: Evidence) -> Path | None:
+    """The folder that the client says it works in, if that is another one on this disk."""
+    started = evidence.summary.started
+    if started is None or not started.cwd or not os.path.isdir(started.cwd):
+        return None
+    return None if session.task.workdir.resolve() == Path(started.cwd).resolve() else Path(started.cwd)
+
+
+def _digest(session: Session, path: str | Path) -> str | None:
+    return session.inspector.identify(str(path)).contents.sha256
+
+
+def _nothing_written(session: Session, output: Output) -> Finding:
     if output.paths is None:
         return _missing(output.name, "was not checked, since there are too many files to look through", "warn")
-    if output.kind == "file" and not output.paths:
-        return _missing(output.name, "was not written", "block")
-    if output.kind == "file":
-        return _missing(output.name, "was there before, and the run did not touch it", "warn")
-    return _missing(output.name, "matches no file that the run wrote", "warn")
+    if output.kind == "folder" and not output.paths and session.file_type(output.name):
+        return _missing(output.name, "is an empty folder, not a file", "block")
+    if output.kind != "file":
+        return _missing(output.name, "matches no file that this attempt wrote", "block")
+    if output.paths:
+        return _missing(output.name, "was there before, and this attempt did not write it", "block")
+    return _missing(output.name, "was not written", "block")
 
 
 def _inspect(session: Session, paths: Sequence[str]) -> dict[str, Inspected]:
@@ -71,17 +93,16 @@ def _inspect(session: Session, paths: Sequence[str]) -> dict[str, Inspected]:
     return {path: inspected.get(path) or session.inspector.identify(path) for path in paths}
 
 
-def _faults(session: Session, path: str, inspected: Inspected, *, is_named: bool) -> Iterator[Finding]:
+def _faults(session: Session, path: str, inspected: Inspected) -> Iterator[Finding]:
     is_document = session.file_type(path) is not None
     for fault in session.graded(inspected.inspection.faults):
         # A password or a size would keep a file from a model, but is no damage: a task may be to lock a document.
         if fault.severity == "warn" or session.code_of(fault).about in ("password", "limit"):
             if is_document:
                 yield replace(fault, path=path, fix=None, severity="warn")
-        elif is_named and (is_document or fault.code == "file-missing"):
-            yield _missing(path, f"{fault.message} ({fault.code})", "block")
         else:
-            yield _missing(path, f"{fault.message} ({fault.code})", "warn")
+            is_broken = is_document or fault.code == "file-missing"
+            yield _missing(path, f"{fault.message} ({fault.code})", "block" if is_broken else "warn")
 
 
 def _missing(path: str, message: str, severity: Severity) -> Finding:
@@ -96,16 +117,3 @@ def _described(session: Session, path: str, inspected: Inspected) -> OutputFile:
         media_type=inspected.inspection.media_type,
         pages=inspected.inspection.pages,
     )
-
-
-def _cause(finding: Finding) -> str:
-    clause = finding.said_of(finding.path or "")
-    return f"{finding.path}: {clause}" if clause == finding.message else clause
-
-
-def _failure(findings: Sequence[Finding]) -> Failure:
-    causes = [_cause(finding) for finding in findings if blocks([finding])]
-    evidence = "; ".join(causes[:_PATHS_IN_EVIDENCE])
-    if len(causes) > _PATHS_IN_EVIDENCE:
-        evidence += f"; and {len(causes) - _PATHS_IN_EVIDENCE:,} more"
-    return Failure("deliverable-missing", evidence)

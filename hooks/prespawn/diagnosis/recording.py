@@ -1,5 +1,8 @@
 """Putting an ended attempt on record, and what follows from it."""
 
+import time
+from datetime import datetime
+
 from msgspec.structs import replace
 
 from prespawn.core.errors import UsageError
@@ -33,8 +36,15 @@ def _times_in_a_row(session: Session, checked: CheckedTask, attempt: Attempt) ->
         is_same_request = fingerprint == checked.fingerprint and earlier.model == attempt.model
         if not is_same_request or earlier.failure_class != attempt.failure_class:
             break
-        times += 1
+        times += not _still_holds(earlier)
     return times
+
+
+def _still_holds(earlier: Attempt) -> bool:
+    """Whether the provider had asked for a wait that is not over yet, so that this failure is no news."""
+    if not (earlier.retry_after and earlier.ended_at):
+        return False
+    return time.time() < datetime.fromisoformat(earlier.ended_at).timestamp() + earlier.retry_after
 
 
 def learn_text_only(session: Session, candidate: Candidate, evidence: str) -> None:

@@ -1,117 +1,169 @@
 """What is worth remembering of a run's events, however many there are."""
 
-import os
 from collections import deque
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from prespawn.core.events import Answered, ApiError, Dropped, Event, Finished, Round, Spent, ToolCall, ToolResult
-from prespawn.core.failures import Outcome
+from prespawn.core.events import (
+    Answered,
+    ApiError,
+    Dropped,
+    Event,
+    Finished,
+    Refused,
+    Round,
+    Spent,
+    Started,
+    Stop,
+    Tokens,
+    ToolCall,
+    ToolResult,
+    Trouble,
+    Waiting,
+)
+from prespawn.core.failures import Failure, Outcome
 from prespawn.core.files import FileType
+from prespawn.core.secrets import as_evidence
 from prespawn.core.task import Task
+from prespawn.diagnosis.calls import CallLog, subject_of
+from prespawn.diagnosis.suspects import Suspects
 from prespawn.plugins.agent import Agent
 
 _ERRORS_KEPT = 20
-_READS_KEPT = 200
-_COMMAND_CHARS_READ = 4096  # a longer command is mostly a script or a file's contents
+_DROPS_KEPT = 200
+_TROUBLES_KEPT = 50
+_REFUSAL_OF = {"pdf": "api-error-400-document", "image": "api-error-400-image"}
 
 
-class _Read(NamedTuple):
-    round: int
-    path: str
+class Drop(NamedTuple):
+    """Media that the provider refused, and that was taken out of the conversation."""
+
     modality: str
-    certain: bool  # False when a shell command only names the file
+    failure: Failure  # its `path` is the file, where that is known
+    order: int  # among the news of calls
 
 
 class EventSummary:
-    def __init__(self, task: Task, file_types: Iterable[FileType]) -> None:
-        self._task = task
+    """`for_inputs` also keeps what tells whether the inputs were read."""
+
+    def __init__(self, task: Task, file_types: Iterable[FileType], *, for_inputs: bool = False) -> None:
+        self.calls = CallLog(task, for_inputs=for_inputs)
+        self.suspects = Suspects(task, file_types)
+        self.started: Started | None = None
+        self.has_replied = False  # the model has answered a request
+        self.rounds = 0
+        self.answer: str | None = None
+        self.cost: float | None = None
+        self.tokens: Tokens | None = None
+        self.drops: list[Drop] = []
+        self.media_shown: set[str] = set()  # the modalities of media with no file
+        self._media_before_round: frozenset[str] = frozenset()
         self._errors: deque[ApiError] = deque(maxlen=_ERRORS_KEPT)
         self._finished: Finished | None = None
-        self._answer: str | None = None
-        self._reads: deque[_Read] = deque(maxlen=_READS_KEPT)
-        self._media = {ending: kind.modality for kind in file_types if kind.modality for ending in kind.extensions}
-        self._endings = tuple(self._media)
-        self.denied: set[str] = set()  # a stream shows these calls as if they had run
-        self.media_shown: set[str] = set()  # the modalities of media with no file
-        self.rounds = 0
-        self.cost: float | None = None
-        self.dropped: dict[tuple[str, str | None], Dropped] = {}  # by modality and, where known, path
+        self._jobs: tuple[str, ...] = ()
+        self._troubles: dict[str, None] = {}
 
     def note(self, event: Event, *, in_stream: bool) -> None:
         """A hook may report a result late, so only a result in the stream shows that an error was got over."""
-        if isinstance(event, ToolCall):
-            self._note_reads(event)
-            if not (event.actor or event.attached):
-                self._note_work(in_stream=in_stream)
-        elif isinstance(event, (Round, ToolResult)):
-            if isinstance(event, Round):
+        match event:
+            case ToolCall():
+                self._note_call(event, in_stream=in_stream)
+            case ToolResult():
+                self.calls.note_result(event)
+                self._note_progress(in_stream=in_stream)
+            case Round():
                 self.rounds += 1
-            if in_stream:
-                self._errors.clear()
-                self._finished = None
-        elif isinstance(event, Answered):
-            self._answer = event.text.strip()
-            if self._answer:
-                self._errors.clear()
-        elif isinstance(event, ApiError):
-            self._errors.append(event)
-        elif isinstance(event, Finished):
-            self._finished = event
-        elif isinstance(event, Spent):
-            self.cost = (self.cost or 0) + event.usd
-        elif isinstance(event, Dropped) and len(self.dropped) < _READS_KEPT:
-            suspects = self.last_read([event.modality])
-            self.dropped[event.modality, suspects[-1] if suspects else None] = event
+                self._media_before_round = frozenset(self.media_shown)
+                self._note_progress(in_stream=in_stream)
+            case Answered():
+                self.answer = event.text.strip()
+                if self.answer:
+                    self.has_replied = True
+                    self._errors.clear()
+            case Refused():
+                self.calls.note_refusal(event)
+            case Dropped():
+                failure_class = _REFUSAL_OF.get(event.modality, _REFUSAL_OF["pdf"])
+                paths = self.suspects.of_drop(event, in_stream=in_stream)
+                for path in paths or (None,):
+                    self.note_drop(event.modality, Failure(failure_class, event.message, path=path))
+            case Trouble() if len(self._troubles) < _TROUBLES_KEPT:
+                self._troubles[as_evidence(event.message)] = None
+            case ApiError():
+                self._errors.append(event)
+            case Started():
+                self.started = event
+            case Waiting():
+                self._jobs = event.jobs
+            case Finished():
+                self._finished = event
+            case Spent():
+                self.cost = (self.cost or 0) + event.usd
+            case Tokens():
+                self.tokens = (self.tokens or Tokens(0, 0)) + event
+
+    def note_drop(self, modality: str, failure: Failure) -> None:
+        if len(self.drops) < _DROPS_KEPT:
+            self.drops.append(Drop(modality, failure, self.calls.order))
 
     @property
     def media(self) -> frozenset[str]:
         """The modalities of what the model is known to have been sent."""
-        read = (read.modality for read in self._reads if read.certain and read.path not in self.denied)
-        return frozenset((*read, *self.media_shown))
+        return frozenset(self.suspects.modalities() | self.media_shown)
 
-    def last_read(self, modalities: Collection[str]) -> list[str]:
-        """The files of these modalities that were read in the latest round that read any."""
-        reads = [read for read in self._reads if read.modality in modalities and read.path not in self.denied]
-        reads = [read for read in reads if read.certain] or reads
-        return list(dict.fromkeys(read.path for read in reads if read.round == reads[-1].round))
+    @property
+    def warnings(self) -> list[str]:
+        """The trouble that the client has survived."""
+        calls = [f"{each.call.tool} {subject_of(each.call)}" for each in self.calls.refusals.values()]
+        refusals = [f"the client's own permissions refused {as_evidence(call, length=200)}" for call in calls]
+        return [*self._troubles, *refusals]
 
     def outcome(
-        self, exit_code: int, dialect: Agent | None, streams: tuple[Path, ...], *, must_answer: bool = False
+        self, exit_code: int, dialect: Agent | None, streams: tuple[Path, ...], *, is_hooked: bool = False
     ) -> Outcome:
-        """`dialect` is the adapter that recognised the stream. `must_answer` is for a known client's run."""
+        """`dialect` is the adapter that recognised the stream. With `is_hooked`, the client's hooks should be on."""
         shows_answers = dialect is None or dialect.reports_answers
-        answer = self._answer if shows_answers else None
+        answer = self.answer if shows_answers else None
+        shows_replies = bool(dialect and dialect.streams_calls) or (is_hooked and self.started is not None)
+        has_started = self.has_replied or self.started is not None
         return Outcome(
             exit_code=exit_code,
             agent=dialect.name if dialect else None,
             errors=tuple(self._errors),
-            finished=self._finished,
+            finished=self._last_word(),
             answer=answer,
-            expects_answer=must_answer or (dialect is not None and answer is not None),
+            expects_answer=dialect is not None and answer is not None,
             media=self.media,
+            new_media=frozenset(self.suspects.modalities(self.rounds) | self.media_shown - self._media_before_round),
+            has_started=has_started if has_started or is_hooked else None,
+            has_replied=self.has_replied if self.has_replied or shows_replies else None,
+            jobs=self._jobs,
             streams=streams,
             exits_with_status=dialect is not None and dialect.exits_with_status,
         )
 
-    def _note_work(self, *, in_stream: bool) -> None:
-        """The main agent calls a tool, so nothing that it said before was its last word."""
-        self._finished = None
-        self._errors.clear()
+    def _last_word(self) -> Finished | None:
+        """A client whose sandbox is dead reports success all the same."""
+        complaint = self.calls.dead_sandbox
+        if complaint and not self._errors and (self._finished is None or self._finished.ok):
+            return Finished(ok=False, cause=Stop("agent-setup", f"no command could run in the sandbox: {complaint}"))
+        return self._finished
+
+    def _note_call(self, call: ToolCall, *, in_stream: bool) -> None:
+        """When the main agent calls a tool, nothing that it said before was its last word."""
+        self.calls.note_call(call, in_stream=in_stream)
+        self.suspects.note(call, self.rounds, in_stream=in_stream)
+        if call.actor or call.attached:
+            return
+        self._note_progress(in_stream=True)
         if in_stream:
-            self._answer = ""
-        elif self._answer:
-            self._answer = None  # hooks may not tell of the answer that follows
+            self.answer = ""
+        elif self.answer:
+            self.answer = None  # hooks may not tell of the answer that follows
 
-    def _note_reads(self, call: ToolCall) -> None:
-        named = [word.strip("\"'") for word in (call.command or "")[:_COMMAND_CHARS_READ].split()]
-        for names, certain in ((call.reads, True), (named, False)):
-            for name in names:
-                if name.lower().endswith(self._endings):
-                    modality = next(kind for ending, kind in self._media.items() if name.lower().endswith(ending))
-                    self._reads.append(_Read(self.rounds, self.path_of(name, call), modality, certain))
-
-    def path_of(self, name: str, call: ToolCall) -> str:
-        task = self._task
-        return task.display(os.path.normpath(os.path.join(task.workdir, call.cwd or "", name)))
+    def _note_progress(self, *, in_stream: bool) -> None:
+        self.has_replied = True
+        if in_stream:
+            self._errors.clear()
+            self._finished = None

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from prespawn.core.events import Event, Finished, ToolCall, ToolResult
+from prespawn.core.events import Event, Finished, ToolCall, ToolResult, Waiting
 from prespawn.plugins.agent import Agent
 
 # Far more than a model runs at once. It bounds the memory for an agent that never reports its results.
@@ -17,6 +17,7 @@ class Activity:
         self.is_in_a_turn = False  # a prompt has come, and the agent has not finished with it
         self._last_sign = time.monotonic()
         self._open_calls: list[ToolCall] = []
+        self._has_jobs = False
 
     def note_sign_of_life(self) -> None:
         self._last_sign = time.monotonic()
@@ -26,6 +27,8 @@ class Activity:
             self._open(event)
         elif isinstance(event, ToolResult):
             self.close(event.call)
+        elif isinstance(event, Waiting):
+            self._has_jobs = bool(event.jobs)
         elif isinstance(event, Finished):
             self.is_in_a_turn = False
             self._open_calls = [call for call in self._open_calls if call.actor]
@@ -38,7 +41,7 @@ class Activity:
                 return
 
     def seconds_idle(self, agent: Agent) -> float:
-        if any(map(agent.may_be_running, self._open_calls)):
+        if self._has_jobs or any(map(agent.may_be_running, self._open_calls)):
             return 0
         return time.monotonic() - self._last_sign
 

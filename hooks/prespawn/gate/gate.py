@@ -120,12 +120,12 @@ class Gate:
             verb = "denied" if decision.denied else "would deny"
             self.session.say(f"{verb} {call.tool} {path or ''}".rstrip())
         # A stream shows a denied read as if it had run, and a later refusal must not be blamed on that file.
-        summary = self.watch.summary
-        reads = {summary.path_of(name, call) for name in call.reads}
+        suspects = self.watch.summary.suspects
+        reads = {suspects.path_of(name, call) for name in call.reads}
         if not decision.denied:
-            summary.denied -= reads
+            suspects.denied -= reads
             return
-        summary.denied |= reads | set(filter(None, paths))
+        suspects.denied |= reads | set(filter(None, paths))
         if call.attached:
             self.watch.refused_prompt += decision.denials
         else:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable, Sequence
 
-from prespawn.core.events import Answered, Decision, Event, Round, ToolCall, ToolResult
+from prespawn.core.events import Answered, ApiError, Decision, Event, Round, ToolCall, ToolResult
 from prespawn.diagnosis.failure import adapter_crash
 from prespawn.diagnosis.stream import StreamReader
 from prespawn.gate.activity import Activity
@@ -22,7 +22,7 @@ class Translator(HookHandler):
 
     def __init__(self, gate: Gate, agent: Agent, *, is_session: bool = False) -> None:
         super().__init__(gate)
-        self.gate_was_called = False
+        self.gate_was_called = self.has_printed = self._is_retrying = False
         self.worked_ungated = False  # the stream showed work before the gate was ever called
         self.activity = Activity()
         self._agent, self._is_session = agent, is_session
@@ -53,12 +53,24 @@ class Translator(HookHandler):
             return self.activity.seconds_idle(self._agent)
 
     def read_stream(self, chunk: bytes) -> None:
-        self.activity.note_sign_of_life()
+        """A client that says it will try again has made no progress."""
+        self.has_printed |= bool(chunk.strip())
         with self.gate.watch.lock:
+            self._is_retrying = False
             try:
                 self._reader.feed(chunk)
             except Exception as error:  # an adapter has crashed, but the output must go on passing through
                 self.gate.watch.halt(adapter_crash(self._reader.agent, error))
+            if not self._is_retrying:
+                self.activity.note_sign_of_life()
+
+    def poll(self) -> None:
+        with self.gate.watch.lock:
+            try:
+                if self.take(self._agent, list(self._agent.poll())):
+                    self.activity.note_sign_of_life()
+            except Exception as error:
+                self.gate.watch.halt(adapter_crash(self._agent, error))
 
     def answer_hook(self, dialect: str | None, data: bytes) -> str:
         """The reply for the hook's stdout. It is called on many threads."""
@@ -107,6 +119,7 @@ class Translator(HookHandler):
     def _see_in_stream(self, events: Iterable[Event]) -> None:
         source = self.stream_dialect.name if self.stream_dialect else ""
         for event in events:
+            self._is_retrying = isinstance(event, ApiError) and not event.fatal
             if self.gate_was_called and isinstance(event, ToolCall):
                 # Plugins have seen this call at the gate. The stream's copy only tells which file was being read.
                 self.gate.watch.summary.note(event, in_stream=True)

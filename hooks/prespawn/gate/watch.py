@@ -24,9 +24,11 @@ class Watch:
     whatever else would end a run is only put on record, once.
     """
 
-    def __init__(self, session: Session, *, only_warns: bool = False, can_stop: bool = True) -> None:
+    def __init__(
+        self, session: Session, *, only_warns: bool = False, can_stop: bool = True, for_inputs: bool = False
+    ) -> None:
         self.lock = threading.RLock()
-        self.summary = EventSummary(session.task, session.file_types)
+        self.summary = EventSummary(session.task, session.file_types, for_inputs=for_inputs)
         self.screener = Screener(self.summary.media_shown)
         self.tallies: defaultdict[str | None, Tally] = defaultdict(lambda: Tally("conversation"))  # by actor
         self.plugin_state: dict[str, Any] = {}

@@ -3,7 +3,7 @@
 import re
 from typing import Literal, NamedTuple
 
-HistoryFault = Literal["pairing", "empty", "surrogate", "thinking", "encrypted", "length", "audio", "video"]
+HistoryFault = Literal["pairing", "ids", "empty", "surrogate", "thinking", "encrypted", "length", "audio", "video"]
 
 _LONGEST_ERROR = 8_000  # the cause comes first; what follows may be an echo of the request
 
@@ -20,6 +20,10 @@ _WORDINGS: dict[HistoryFault, tuple[str, ...]] = {
         "unexpected tool use id|tool call ids? ~ (not found|did not have response)|must have a single result",
         "role tool must be a response to|unexpected role tool after|number of function (response parts|calls and)",
         "function response turn comes immediately after|due to tool use concurrency",
+    ),
+    "ids": (
+        f"{_CALL} ids must be unique|duplicate ~ {_CALL} ids?|duplicate ~ (call ?id|tooluseid)",
+        "tooluse blocks ~ contain duplicate ids",
     ),
     "empty": (
         "text content blocks must (be non empty|contain non whitespace)|messages must have non empty content",
@@ -65,7 +69,7 @@ class Complaint(NamedTuple):
     @property
     def needs_the_error(self) -> bool:
         """Whether the fault may not show in the history itself."""
-        return bool(self.faults & {"thinking", "encrypted", "length"})
+        return bool(self.faults & {"ids", "thinking", "encrypted", "length"})
 
 
 def complaint_in(error: object) -> Complaint:

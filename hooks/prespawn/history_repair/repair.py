@@ -7,6 +7,7 @@ from prespawn.conversation.blocks import as_dict
 from prespawn.conversation.sdk_objects import is_pydantic_ai, is_saved_by_langchain, readable_history, rebuilt
 from prespawn.history_repair import pydantic_ai
 from prespawn.history_repair.blanks import Blanks
+from prespawn.history_repair.call_ids import CallIds
 from prespawn.history_repair.faults import Complaint, complaint_in
 from prespawn.history_repair.messages import Message
 from prespawn.history_repair.pairing import Pairing
@@ -65,6 +66,7 @@ def _repair(given: list[Any], complaint: Complaint, *, continued: bool) -> tuple
         Reasoning(thinking="thinking" in complaint.faults, encrypted="encrypted" in complaint.faults),
         Blanks(),
         Pairing(continued=continued),
+        CallIds(across_messages="ids" in complaint.faults),
     )
     for step in steps:
         history = step.repair(history)

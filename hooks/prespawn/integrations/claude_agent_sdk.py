@@ -28,7 +28,7 @@ def guarded(options: ClaudeAgentOptions, guard: Guard) -> ClaudeAgentOptions:
     When the Guard stops the run, the result has `terminal_reason="hook_stopped"`, though it is no error to the SDK.
     """
     hooks: dict[Any, list[HookMatcher]] = dict(options.hooks or {})
-    for event, handler in _Hooks(guard).by_event().items():
+    for event, handler in _Hooks(guard, options).by_event().items():
         callback: Any = partial(_answer, guard, handler)
         # Without `on_failure`, a reply that Claude Code rejects lets the call pass.
         ours = HookMatcher(hooks=[callback], timeout=_HOOK_SECONDS, on_failure="block")
@@ -47,6 +47,7 @@ def guarded(options: ClaudeAgentOptions, guard: Guard) -> ClaudeAgentOptions:
 async def _answer(guard: Guard, handler: Handler, event: Json, *_: object) -> Json:
     """Claude Code sends a result whose hook has failed, so the only way to withhold that is to end the run."""
     try:
+        guard.note_hook_event("claude", event)
         return await handler(event)
     except Exception as error:
         cause = f"the hook {event.get('hook_event_name')} failed: {error!r}"
@@ -93,21 +94,36 @@ def _with_addendum(options: ClaudeAgentOptions, addendum: str) -> ClaudeAgentOpt
 
 
 class _Hooks:
-    def __init__(self, guard: Guard) -> None:
-        self._guard = guard
+    def __init__(self, guard: Guard, options: ClaudeAgentOptions) -> None:
+        self._guard, self._options = guard, options
         self._batches: dict[str | None, str] = defaultdict(lambda: uuid.uuid4().hex)  # the open one of each actor
         self._answered_calls: set[str] = set()  # the calls of open batches whose end the Guard has seen
 
     def by_event(self) -> dict[str, Handler]:
         return {
+            "UserPromptSubmit": self._take_prompt,
             "PreToolUse": self._before_tool,
             "PostToolUse": self._after_tool,
             "PostToolUseFailure": self._after_failure,
             "PostToolBatch": self._after_batch,
             "SubagentStart": self._start_sub_agent,
+            "SubagentStop": self._pass,
             "Stop": self._finish,
             "StopFailure": self._fail,
         }
+
+    async def _take_prompt(self, event: Json) -> Json:
+        """The Guard is shown the first request, as far as it is known. It may hold no input, or any."""
+        options, prompt = self._options, event.get("prompt") or ""
+        request = {"system": options.system_prompt, "messages": [{"role": "user", "content": prompt}]}
+        is_more_than_text = event.get("attachments") or "@" in prompt or prompt.startswith("/")
+        has_other_context = options.resume or options.continue_conversation or options.extra_args
+        await self._guard.ascreen([] if is_more_than_text or has_other_context else request)
+        return {}
+
+    async def _pass(self, event: Json) -> Json:
+        """Only the Guard's own look at the event is needed."""
+        return {}
 
     async def _before_tool(self, event: Json) -> Json:
         decision = await self._guard.abefore_tool(**self._call_in(event))
@@ -143,6 +159,10 @@ class _Hooks:
                 warnings.append(decision.warning)
             self._answered_calls.discard(call["tool_use_id"])
         self._batches.pop(event.get("agent_id"), None)
+        if not event.get("agent_id"):  # no hook tells of a limit that ends the run here; Stop takes this back
+            failure_class = "agent-max-rounds" if self._options.max_turns else "agent-unfinished"
+            cause = Stop(failure_class, "the run ended after a round of tool calls, with no answer to them")
+            self._guard.note_event(Finished(ok=False, cause=cause))
         try:
             self._guard.raise_if_stopped()
         except Stopped as stopped:

@@ -51,6 +51,9 @@ class Agent:
     # It prints its answer, and its stream gives Answered. A run that exits 0 with neither is `agent-no-answer`.
     reports_answers: ClassVar[bool] = False
     reports_outputs: ClassVar[bool] = False  # also for a success, so an empty output means that nothing was printed
+    streams_calls: bool = False  # its stream shows every call, so a file that none of them opens was not read
+    # What can reach the model all the same, with no trace in the stream: any of "text", "image" and "pdf".
+    unseen_in_stream: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, addendum: str = "") -> None:
         self.addendum = addendum
@@ -97,6 +100,10 @@ class Agent:
 
     def is_session(self, launch: Launch) -> bool:
         """Whether a host holds a conversation with it over stdin. Such a run is never restarted."""
+        return False
+
+    def has_other_context(self, launch: Launch) -> bool:
+        """Whether the model may be told more than the prompt says, as in a resumed session or by a slash command."""
         return False
 
     def attachments(self, launch: Launch) -> Iterable[str]:
@@ -155,6 +162,10 @@ class Agent:
 
     def read_stream(self, record: Json) -> Iterable[Event]:
         """What a line of the stream means."""
+        return ()
+
+    def poll(self) -> Iterable[Event]:
+        """What it can find out by itself, such as from a transcript. It is asked often, so keep it quick."""
         return ()
 
     def may_be_running(self, call: ToolCall) -> bool:

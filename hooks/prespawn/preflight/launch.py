@@ -127,7 +127,13 @@ def inputs_in_prompt(task: Task, command: AgentCommand | None, files: Sequence[I
         prompt = task.description
     options = "\n".join(command.words).replace(prompt, "") if command else ""
     names, text = f"{attached}\n{options}", b" ".join(task.description.encode(errors="replace").split())
-    return tuple(file.path for file in files if os.path.basename(file.path) in names or _is_pasted(task, file, text))
+    return tuple(file.path for file in files if _is_named(file, names) or _is_pasted(task, file, text))
+
+
+def _is_named(file: InputFile, words: str) -> bool:
+    name = os.path.basename(file.path)
+    whole_word = rf"""(?<![\w.-]){re.escape(name)}(?=["']?(?:[\s;|)#]|$)|[.,?!](?!\w))"""
+    return name in words and re.search(whole_word, words) is not None
 
 
 def _is_pasted(task: Task, file: InputFile, prompt: bytes) -> bool:

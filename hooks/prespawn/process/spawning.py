@@ -16,6 +16,7 @@ from prespawn.plugins.agent import Launch
 from prespawn.process.interruptions import Interruptions
 from prespawn.process.pipes import Feed, Pump
 from prespawn.process.process import Ending, Process
+from prespawn.process.stdin import Stdin
 from prespawn.report.terminal import say
 
 OutputReader = Callable[[bytes], None]
@@ -50,6 +51,7 @@ class Spawner:
     ) -> None:
         self.deadline = time.monotonic() + (task.timeout or math.inf)
         self.interruptions, self.folder = interruptions, folder
+        self.stdin = Stdin()
         self._stdout, self._stderr = outputs
         self._pumps: Sequence[Pump] = ()
         self._process: Process | None = None

@@ -7,7 +7,7 @@ from prespawn.core.findings import Finding
 from prespawn.core.records import Attempt, Classification, PassedOver, Record, Report, ScanReport, Verification
 from prespawn.core.text import plural
 
-_FOUND_AFTER_THE_CHECK = ("input-dropped", "output-missing", "policy-not-enforced")
+_FOUND_AFTER_THE_CHECK = ("input-dropped", "input-not-read", "output-missing", "policy-not-enforced")
 _STALE = {
     "gone": "the file is gone",
     "changed": "the file has changed",

@@ -10,11 +10,12 @@ from prespawn.core.errors import UsageError
 from prespawn.core.failures import Failure
 from prespawn.core.findings import Finding, blocks
 from prespawn.core.model import is_same_model
-from prespawn.core.records import Attempt, Record, Status, record_of
-from prespawn.core.secrets import masked, secrets_in
-from prespawn.diagnosis.failure import dropped_inputs, with_failure
-from prespawn.diagnosis.outputs import with_outputs
+from prespawn.core.records import MAX_ANSWER, Attempt, Record, Status, record_of
+from prespawn.core.secrets import mask_secrets, mask_stream, masked, secrets_in
+from prespawn.diagnosis.failure import with_failure
+from prespawn.diagnosis.reach import Evidence, Sight
 from prespawn.diagnosis.recording import learn_text_only, record_attempt
+from prespawn.diagnosis.verdict import judged
 from prespawn.gate.gate import Gate
 from prespawn.gate.watch import Watch
 from prespawn.plugins.agent import Agent, Launch
@@ -27,6 +28,7 @@ from prespawn.state.ledger import now
 from prespawn.state.streams import KeptStream
 
 _SIDECAR_PATIENCE = 10  # seconds that a running agent is kept waiting for a sidecar; enough for some 3,000 pages
+_UNSEEN = Sight()
 
 
 class LiveAttempt:
@@ -40,10 +42,13 @@ class LiveAttempt:
     ) -> None:
         self._choice, self._verifier, self._interactive = choice, verifier, interactive
         session = dataclasses.replace(choice.session, agent=agent, patience=_SIDECAR_PATIENCE)
-        self.gate = Gate(session, Watch(session, only_warns=interactive or session.task.enforce == "observe"))
+        only_warns = interactive or session.task.enforce == "observe"
+        watch = Watch(session, only_warns=only_warns, for_inputs=bool(choice.report.files))
+        self.gate = Gate(session, watch)
         self.session = self.gate.session
         env = {**session.caller_env, **session.candidate.env}
         secrets = [*secrets_in(env), *filter(None, map(env.get, session.task.password_env.values()))]
+        self._secrets = secrets
         # Other processes tell that the attempt is alive by the lock on its stream.
         self.stdout = KeptStream(session.ledger.folder, ".out", secrets)
         self.stderr = KeptStream(session.ledger.folder, ".err", secrets)
@@ -70,24 +75,27 @@ class LiveAttempt:
         findings: Iterable[Finding] = (),
         model: str | None = None,
         interrupted_by: str | None = None,
+        sight: Sight = _UNSEEN,
+        printed: bool = False,
     ) -> Attempt:
-        """Give it its status, and record it. It is `done` only if its outputs are there and pass `verify`.
+        """Give it its status, and record it. It is `done` only if the evidence says so, and `verify` agrees.
 
-        `spawner` runs the commands of `verify`. `model` is the one that the client has reported.
+        `failure` is that of the agent's turn. `spawner` runs the commands of `verify`. `model` is the one that the
+        client has reported. With `printed`, the agent's stdout is plain text, and may stand for its answer.
         """
         watch = self.gate.watch
-        attempt = replace(self.attempt, exit_code=exit_code, status="done")
+        attempt = replace(self._as_reported(printed=printed), exit_code=exit_code, status="done")
         refusals = [attachment_finding(denial, "block") for denial in watch.refused_prompt if not self._interactive]
         attempt = replace(attempt, findings=(*attempt.findings, *findings, *refusals, *watch.screener.findings))
         if interrupted_by:
             attempt = replace(attempt, status="interrupted", evidence=f"it was ended by {interrupted_by}")
         elif refusals or (failure is None and blocks(watch.screener.findings)):
             attempt = replace(attempt, status="blocked_on_input")
-        else:
-            attempt = with_failure(attempt, failure)
-        attempt = _unless_interrupted(attempt, self.attempt, spawner)
+        attempt = _unless_interrupted(attempt, attempt, spawner)
+        evidence = Evidence(watch.summary, watch.screener.delivered, sight, self._earlier())
         try:
-            attempt = self._verified(with_outputs(self.session, self._choice.checked, attempt), spawner)
+            attempt = judged(self.session, self._choice.checked, attempt, failure, evidence)
+            attempt = self._verified(attempt, spawner)
         except KeyboardInterrupt:  # under a Guard, which takes over no signal
             self._record(replace(attempt, status="interrupted", evidence="it was ended by KeyboardInterrupt"), model)
             raise
@@ -96,6 +104,28 @@ class LiveAttempt:
     def close(self) -> None:
         self.stdout.close()
         self.stderr.close()
+
+    def _as_reported(self, *, printed: bool) -> Attempt:
+        """With all that the client has said of itself."""
+        summary = self.gate.watch.summary
+        answer = summary.answer or (self.stdout.tail(MAX_ANSWER) if printed and summary.answer is None else "")
+        return replace(
+            self.attempt,
+            answer=_as_kept(answer, self._secrets),
+            cost_usd=summary.cost,
+            tokens=summary.tokens,
+            session_id=summary.started.session_id if summary.started else None,
+        )
+
+    def _earlier(self) -> list[Attempt]:
+        task = self.session.task
+        if not (task.outputs or self.attempt.inputs):
+            return []
+        try:
+            history = self.session.ledger.history(task.id)
+        except UsageError:  # recording the attempt will fail too, and say so
+            return []
+        return [attempt for _, attempt in history if attempt.number < self.attempt.number]
 
     def _verified(self, attempt: Attempt, spawner: Spawner) -> Attempt:
         if attempt.status != "done" or not self._verifier.is_wanted:
@@ -110,14 +140,16 @@ class LiveAttempt:
     def _record(self, attempt: Attempt, reported: str | None) -> Attempt:
         session, watch, checked = self.session, self.gate.watch, self._choice.checked
         late = session.graded(session.derived.take_late_failures())
+        untold = (*watch.summary.warnings, *attempt.warnings)
+        for warning in untold:
+            session.say(f"warning: {warning}")
         attempt = replace(
             attempt,
             model=reported or attempt.model,
             judged_model=attempt.model if reported not in (None, attempt.model) else None,
-            findings=(*attempt.findings, *dropped_inputs(session, watch.summary), *late),
+            findings=(*attempt.findings, *late),
             denials=tuple(watch.denials),
-            warnings=tuple(watch.warnings),
-            cost_usd=watch.summary.cost,
+            warnings=(*watch.warnings, *untold),
         )
         for stream in (self.stdout, self.stderr):
             stream.complete()
@@ -133,13 +165,20 @@ class LiveAttempt:
         return self.attempt
 
 
-def _unless_interrupted(judged: Attempt, unjudged: Attempt, spawner: Spawner) -> Attempt:
+def _as_kept(answer: str, secrets: Sequence[str]) -> str | None:
+    """It is masked before it is cut, so that no half of a key is left."""
+    answer = mask_secrets(mask_stream(answer[: 2 * MAX_ANSWER].encode(errors="replace"), secrets).decode())
+    if len(answer) > MAX_ANSWER:
+        return f"{answer[: MAX_ANSWER - 3]}..."
+    return answer or None
+
+
+def _unless_interrupted(verdict: Attempt, unjudged: Attempt, spawner: Spawner) -> Attempt:
     """A signal outranks any verdict, since it may be the cause of it."""
     interruptions = spawner.interruptions
     if not interruptions.received:
-        return judged
-    attempt = replace(unjudged, exit_code=judged.exit_code, findings=judged.findings, status="interrupted")
-    return replace(attempt, signal=int(interruptions.received[0]), evidence=interruptions.cause)
+        return verdict
+    return replace(unjudged, status="interrupted", signal=int(interruptions.received[0]), evidence=interruptions.cause)
 
 
 def record_of_run(choice: Choice, made: Sequence[Attempt], status: Status) -> Record:

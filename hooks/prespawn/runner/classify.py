@@ -19,10 +19,12 @@ from prespawn.core.model import Candidate
 from prespawn.core.records import Attempt, Classification, Report, failure_fields
 from prespawn.core.text import printable
 from prespawn.diagnosis.failure import adapter_crash, diagnose, dropped_inputs, presentable
+from prespawn.diagnosis.reach import Sight
 from prespawn.diagnosis.recording import run_post_hooks
 from prespawn.diagnosis.stream import StreamReader
 from prespawn.diagnosis.summary import EventSummary
 from prespawn.plugins.agent import Agent
+from prespawn.preflight.outputs import stamps_of_outputs
 from prespawn.preflight.routing import Choice, recorded
 from prespawn.preflight.session import Session, open_session
 from prespawn.runner.attempt import LiveAttempt, record_of_run
@@ -62,7 +64,9 @@ def classify(
             summary = EventSummary(session.task, session.file_types)
             _, failure = _diagnose(session, summary, (out, err), exit_code, raw_stream)
             dropped = tuple(dropped_inputs(session, summary))
-            return Classification(**failure_fields(presentable(failure)), findings=dropped)
+            return Classification(
+                **failure_fields(presentable(failure)), findings=dropped, warnings=tuple(summary.warnings)
+            )
 
         choice = recorded(Choice(report, session, checked))
         live = LiveAttempt(choice, None, Verifier(session.task), Attempt(status="running"))
@@ -70,10 +74,14 @@ def classify(
         for path, kept in ((out, live.stdout), (err, live.stderr)):
             for chunk in _chunks(path) if path else ():
                 kept.add(chunk)
+            kept.complete()
         agent, failure = _diagnose(session, live.gate.watch.summary, (out, err), exit_code, raw_stream)
         live.attempt = replace(live.attempt, agent=agent.name if agent else None, started_at=None)
         with quiet_spawner(session.task, live.stderr) as spawner:
-            attempt = live.end(failure, spawner, exit_code=exit_code, model=agent.reported_model if agent else None)
+            model, sight = agent.reported_model if agent else None, Sight.of_stream(agent)
+            attempt = live.end(failure, spawner, exit_code=exit_code, model=model, sight=sight, printed=agent is None)
+        if attempt.failure_class and session.task.outputs:  # what it has left is not the next attempt's work
+            session.ledger.note_stamps(report.task, stamps_of_outputs(session.task))
         prune_streams(session.ledger.folder)
         run_post_hooks(session, record_of_run(choice, [attempt], attempt.status))
         fields = {name: getattr(attempt, name) for name in Classification.__struct_fields__}

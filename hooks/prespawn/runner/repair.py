@@ -5,7 +5,7 @@ import itertools
 import json
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Literal
 
@@ -72,9 +72,10 @@ def repair_file(
     structure: bool = False,
     error: object = None,
     dry_run: bool = False,
+    spares: Callable[[Json], bool] | None = None,
 ) -> Repair:
     """The file is replaced in one step, and whatever needs no edit stays as it is, byte for byte."""
-    work = RepairWork(normal_modalities(modalities), structure, error)
+    work = RepairWork(normal_modalities(modalities), structure, error, spares)
     failure = f"cannot repair {printable(str(path))}"
     try:
         original = _read(path)

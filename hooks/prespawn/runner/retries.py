@@ -4,14 +4,16 @@ import random
 import time
 from contextlib import closing
 
+from msgspec.structs import replace
+
 from prespawn.core.errors import UsageError
 from prespawn.core.records import Attempt
-from prespawn.plugins.agent import Launch
 from prespawn.preflight.launch import AgentCommand
+from prespawn.preflight.outputs import stamps_of_outputs
 from prespawn.preflight.routing import Choice, Router
 from prespawn.process.spawning import Spawner
 from prespawn.runner.attempt import LiveAttempt
-from prespawn.runner.recovery import recover
+from prespawn.runner.recovery import Resumption, recover
 from prespawn.runner.spawn import Spawn
 from prespawn.runner.verification import Verifier
 
@@ -44,7 +46,7 @@ class Retrier:
 
     def _add_attempts(self, made: list[Attempt]) -> None:
         """A recovery does not count against `max_attempts`."""
-        resumption: Launch | None = None
+        resumption: Resumption | None = None
         while True:
             spawn, attempt = self._attempt(resumption)
             made.append(attempt)
@@ -54,13 +56,19 @@ class Retrier:
             resumption = None if has_recovered else recover(spawn, attempt)
             if resumption is None and not self._goes_on(attempt, count=sum(not each.resumed for each in made)):
                 return
+            if resumption is None:  # what this attempt has left is not the next one's work
+                checked = replace(self.choice.checked, stamps=stamps_of_outputs(self._task))
+                self.choice = self.choice._replace(checked=checked)
 
-    def _attempt(self, resumption: Launch | None) -> tuple[Spawn, Attempt]:
+    def _attempt(self, resumption: Resumption | None) -> tuple[Spawn, Attempt]:
         choice, command = self.choice, self._command
-        agent = command.adapter(choice.report.addendum)
-        launch = resumption or command.launch(self._task, choice.session.candidate, choice.report.addendum)
+        addendum = choice.report.addendum
+        agent = command.adapter(addendum)
+        launch = resumption.launch if resumption else command.launch(self._task, choice.session.candidate, addendum)
         opening = Attempt(status="running", agent=agent.name if command.known else None, resumed=bool(resumption))
         with closing(LiveAttempt(choice, agent, self._verifier, opening, interactive=self._interactive)) as live:
+            for modality, refusal in resumption.lost if resumption else ():
+                live.gate.watch.summary.note_drop(modality, refusal)
             spawn = Spawn(live, command, launch, self._spawner, interactive=self._interactive)
             return spawn, spawn.run()
 

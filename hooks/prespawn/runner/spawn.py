@@ -7,11 +7,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from prespawn.core.errors import UsageError
-from prespawn.core.events import ToolCall
+from prespawn.core.events import ToolCall, ToolResult
 from prespawn.core.failures import Failure, Outcome
 from prespawn.core.findings import Finding, Severity, blocks
 from prespawn.core.records import Attempt
-from prespawn.diagnosis.failure import diagnose, has_ended, with_repair_command
+from prespawn.diagnosis.failure import diagnose, has_ended, with_pending_error, with_repair_command
+from prespawn.diagnosis.reach import Sight
 from prespawn.files.pool import WARM_WORKERS
 from prespawn.gate.activity import Effort
 from prespawn.gate.listener import listening, relay_command, write_gate_script
@@ -22,8 +23,12 @@ from prespawn.process.process import Ending
 from prespawn.process.spawning import Spawner
 from prespawn.runner.attempt import LiveAttempt
 from prespawn.state.streams import KeptStream
+from prespawn.task.load import decode_prompt
 
 _SECONDS_TO_CALL_THE_GATE = 60  # clients start in a few; this allows for fifty starting at once
+_SECONDS_TO_START = 10
+_OPEN_STDIN = "the client has not started, and its stdin is a pipe that stays open: close that, or add </dev/null"
+_AFTER_WORK = ("policy-not-enforced", "agent-no-answer")
 
 
 class Spawn:
@@ -39,18 +44,42 @@ class Spawn:
         self._translator = Translator(live.gate, self.agent, is_session=self.agent.is_session(launch))
         self._effort = Effort(spawner.cpu_seconds)
         self._began = time.monotonic()
-        self._has_stalled = False
+        self._has_stalled = self._has_named_stdin = False
+        # Unless its hooks are known to be off, such a client calls the gate as soon as it starts.
+        self._is_hooked = command.known and self.agent.confirms_start and not self.agent.obstacle(launch)
+        self._is_one_prompt = not (interactive or self.agent.is_session(launch))
 
     def run(self) -> Attempt:
         out, err = self._live.stdout, self._live.stderr
         ending = self._spawn(out, err)
+        failure = self._failure(ending, (out.path, err.path))
+        # Hooks are not to blame when the client has never got to work.
+        has_worked = failure is None or self.gate.watch.summary.has_replied or failure.failure_class in _AFTER_WORK
         return self._live.end(
-            self._failure(ending, (out.path, err.path)),
+            failure,
             self._spawner,
             exit_code=ending.exit_code,
-            findings=self._unenforced() if ending.exit_code is not None else (),
+            findings=self._unenforced() if has_worked and ending.exit_code is not None else (),
             model=self._translator.reported_model,
+            sight=self._sight(),
+            printed=self._translator.stream_dialect is None,
         )
+
+    def _sight(self) -> Sight:
+        """A person, a host, a pipe or an earlier conversation may have given the model anything."""
+        has_other_context = self.agent.has_other_context(self.launch) and not self._live.attempt.resumed
+        if not self._is_one_prompt or has_other_context or self._may_have_piped():
+            return Sight()
+        is_custom = self.agent.fallback and self.gate.watch.summary.calls.has_calls
+        if self._translator.gate_was_called and (self._is_hooked or is_custom):
+            return Sight(is_whole=True)
+        return Sight.of_stream(self._translator.stream_dialect)
+
+    def _may_have_piped(self) -> bool:
+        """Whether stdin may have held more than the prompt that was checked."""
+        if self.launch.stdin is None:
+            return self._spawner.stdin.may_have_had_data
+        return decode_prompt(self.launch.stdin).strip() not in self._task.description
 
     def _spawn(self, out: KeptStream, err: KeptStream) -> Ending:
         def observe(chunk: bytes) -> None:
@@ -88,7 +117,9 @@ class Spawn:
             Path(env[variable]).write_bytes(text.encode(errors="surrogateescape"))
         launch = replace(self.launch, env=self.launch.env | self._live.variables | env)
         attached = ToolCall(tool="prompt", reads=tuple(attached_by(self.agent, launch)), attached=True)
-        self.gate.watch.summary.note(attached, in_stream=False)
+        if attached.reads:
+            self.gate.watch.summary.note(attached, in_stream=False)
+            self.gate.watch.summary.calls.note_result(ToolResult(call=attached))
         (folder / "agent").mkdir()
         arming = Arming(
             gate=(*relay_command(folder), self.agent.name),
@@ -104,6 +135,7 @@ class Spawn:
             raise UsageError(f'the adapter "{self.agent.name}" crashed: {type(error).__name__}: {error}') from error
 
     def _is_stopped(self) -> bool:
+        self._translator.poll()
         if self._task.enforce == "require" and self._began_without_the_gate():
             self.gate.watch.halt(Failure("policy-not-enforced", "the agent began work without calling the gate"))
         return self.gate.watch.stop is not None
@@ -111,6 +143,9 @@ class Spawn:
     def _is_stopped_or_stalled(self) -> bool:
         if self._spawner.is_passing_output_on:
             self._translator.activity.note_sign_of_life()
+        if not self._has_named_stdin and time.monotonic() - self._began > _SECONDS_TO_START and self._waits_for_stdin():
+            self._has_named_stdin = True
+            self._session.say(f"warning: {_OPEN_STDIN}")
         limit, translator = self._task.idle_timeout, self._translator
         if limit:
             idle = translator.seconds_idle()
@@ -121,6 +156,12 @@ class Spawn:
                 self._has_stalled = True
         return self._is_stopped() or self._has_stalled
 
+    def _waits_for_stdin(self) -> bool:
+        """Clients read a pipe to its end before they start, even when their prompt is an argument."""
+        if self._translator.gate_was_called or self._translator.has_printed:
+            return False
+        return self._is_hooked and self._is_one_prompt and self.launch.stdin is None and self._spawner.stdin.is_open
+
     def _began_without_the_gate(self) -> bool:
         if self._translator.gate_was_called:
             return False
@@ -130,6 +171,8 @@ class Spawn:
 
     def _failure(self, ending: Ending, streams: tuple[Path, ...]) -> Failure | None:
         """A stop that prespawn made outranks whatever the stream says."""
+        if (self._is_stopped() or ending.timed_out or self._has_stalled) and self._waits_for_stdin():
+            return Failure("agent-setup", _OPEN_STDIN)
         if self._is_stopped():
             return self.gate.watch.stop
         if ending.timed_out:
@@ -143,15 +186,20 @@ class Spawn:
         return self._diagnosed(self._outcome(ending.exit_code, streams))
 
     def _outcome(self, exit_code: int, streams: tuple[Path, ...]) -> Outcome:
-        must_answer = self.agent.reports_answers and not self._interactive
         dialect = self._translator.stream_dialect
-        return self.gate.watch.summary.outcome(exit_code, dialect, streams, must_answer=must_answer)
+        outcome = self.gate.watch.summary.outcome(exit_code, dialect, streams, is_hooked=self._is_hooked)
+        return replace(
+            outcome,
+            expects_answer=outcome.expects_answer or (self.agent.reports_answers and not self._interactive),
+            has_started=self._translator.gate_was_called or outcome.has_started,
+            jobs=outcome.jobs if self._is_one_prompt else (),  # a person or a host may leave when they like
+        )
 
     def _unless_finished(self, timeout: Failure, streams: tuple[Path, ...]) -> Failure | None:
         """Some clients finish and then fail to exit. Such a run is judged by its last word, as if it had exited."""
         outcome = self._outcome(0, streams)
         if not has_ended(outcome):
-            return timeout
+            return with_pending_error(self._session, timeout, outcome)
         failure = self._diagnosed(outcome)
         if failure is None:
             self.gate.warn(f"the agent had reported success, but did not exit: it was {timeout.evidence}")

@@ -1,6 +1,6 @@
 """Finding the conversation in the JSON values of a file, and repairing it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from prespawn.conversation.request_bodies import HISTORY_KEYS, is_continued
@@ -19,6 +19,7 @@ class RepairWork(NamedTuple):
     modalities: frozenset[str]
     structure: bool
     error: object
+    spares: Callable[[Json], bool] | None = None  # asked of each row of a transcript that has such media
 
 
 class RepairedFile(NamedTuple):
@@ -57,6 +58,12 @@ def _repair_transcript(rows: list[Json], agent: type[Agent], work: RepairWork) -
     if without_media is None:
         return None
     stripped, replaced = without_media
+    if work.spares:
+        spared = {at for at, row in enumerate(rows) if stripped[at] != row and work.spares(row)}
+        others = [row for at, row in enumerate(rows) if at not in spared]
+        new_rows, replaced = agent.repair(others, work.modalities) or ([*others], 0)
+        edited = iter(new_rows)
+        stripped = [row if at in spared else next(edited) for at, row in enumerate(rows)]
     kept = [row for row in stripped if row is not None]
     well_formed = agent.repair_structure(kept, work.error) if work.structure else None
     groups, fixed = well_formed or ([[row] for row in kept], None)

@@ -23,6 +23,7 @@ from prespawn.state.streams import KeptStream
 # Only a line of its own counts: a number within other words is too often a count, and "max score" is not the score.
 _NUMBER = r"(-?\d+(?:\.\d+)?)\s*(?:%|/\s*100)?"
 _LABELLED = rf"(?i)(?:(?:final|total|overall) )?score\s*[:=]?\s*{_NUMBER}"
+_NONE_COLLECTED = 5  # pytest's exit code
 _SKIPPED = 'no tests were found; to run test_command anyway, set verify.test_globs to files that exist, such as ["*"]'
 
 
@@ -30,7 +31,7 @@ class Verifier:
     """Make it before the agent starts, so that it knows whether there were tests."""
 
     def __init__(self, task: Task) -> None:
-        self._task, self._settings = task, task.verify
+        self._folder, self._settings = task.started_in or task.workdir, task.verify
         self.is_wanted = bool(task.verify.test_command or task.verify.score_command)
         self._had_tests = self.is_wanted and self._has_tests()
 
@@ -41,22 +42,25 @@ class Verifier:
         return self._score(shell(self._settings.score_command), result)
 
     def _has_tests(self) -> bool:
-        return has_tests(self._task.started_in or self._task.workdir, self._settings.test_globs)
+        return has_tests(self._folder, self._settings.test_globs)
 
     def _test(self, shell: Callable[[str], Ran]) -> tuple[Verification, Failure | None]:
-        present = self._has_tests()
-        if self._had_tests and not present:
+        if self._had_tests and not self._has_tests():
             return _tests_failed("the tests that were there before the run are all gone")
         if not self._settings.test_command:
             return Verification(), None
-        if not present and self._settings.when_no_tests == "skip":
+        ran = None if self._has_nothing_to_run(self._settings.test_command) else shell(self._settings.test_command)
+        if ran and not (ran.ending.exit_code == _NONE_COLLECTED and "no tests ran" in ran.stdout):
+            fault = _fault("test_command", ran)
+            return _tests_failed(fault) if fault else (Verification(tests="passed"), None)
+        if self._settings.when_no_tests == "skip":
             return Verification(tests="skipped", detail=_SKIPPED), None
-        if not present:
-            return _tests_failed("no tests were found, and verify.when_no_tests is fail")
-        fault = _fault("test_command", shell(self._settings.test_command))
-        if fault:
-            return _tests_failed(fault)
-        return Verification(tests="passed"), None
+        return _tests_failed("no tests were found, and verify.when_no_tests is fail")
+
+    def _has_nothing_to_run(self, command: str) -> bool:
+        """Only the task's own `test_globs`, or the layout of a known runner, can tell that."""
+        globs, layout = self._settings.test_globs, _layout_of(command, self._folder)
+        return bool(globs or layout) and not has_tests(self._folder, globs, layout or ())
 
     def _score(self, ran: Ran, result: Verification) -> tuple[Verification, Failure | None]:
         passing, retrying = self._settings.pass_score, self._settings.min_retry_score
@@ -123,23 +127,43 @@ def _fault(key: str, ran: Ran) -> str | None:
 
 
 _SCRIPTS = ("js", "jsx", "ts", "tsx", "mjs", "cjs", "mts", "cts")
-_USUAL = (
-    *("test_*.py", "*_test.py", "tests.py", "**/tests/test*.py"),
-    *(f"{name}.{ending}" for ending in _SCRIPTS for name in ("*.test", "*.spec", "/test", "**/__tests__/**/*")),
-    *(f"**/{folder}/**/*.{ending}" for ending in _SCRIPTS for folder in ("test", "tests")),
-    "*_test.go",
-    "**/tests/**/*.rs",
-    *("**/src/test/**/*.java", "**/src/test/**/*.kt", "*Test.java", "*Tests.java"),
-    *("*_spec.rb", "*_test.rb", "*Test.php", "*Tests.cs", "*_test.exs", "*.bats"),
+# By the command that starts a runner: the files in which it finds tests.
+_LAYOUTS = {
+    r"py\.?test|unittest": ("test_*.py", "*_test.py", "tests.py", "test.py", "**/tests/test*.py"),
+    r"jest|vitest|mocha|node --test": (
+        *(f"{name}.{ending}" for ending in _SCRIPTS for name in ("*.test", "*.spec", "/test", "**/__tests__/**/*")),
+        *(f"**/{folder}/**/*.{ending}" for ending in _SCRIPTS for folder in ("test", "tests")),
+    ),
+    r"go test": ("*_test.go",),
+    r"cargo (?:test|nextest)": ("**/tests/**/*.rs",),
+    r"(?:mvn|gradle)w? test": ("**/src/test/**/*", "*Test.java", "*Tests.java"),
+    r"rspec": ("*_spec.rb", "*_test.rb"),
+    r"phpunit": ("*Test.php",),
+    r"dotnet test": ("*Test.cs", "*Tests.cs"),
+    r"mix test": ("*_test.exs",),
+    r"bats": ("*.bats",),
+}
+_USUAL = tuple(glob for globs in _LAYOUTS.values() for glob in globs)
+_LAUNCHERS = (
+    r"(?:(?:\w+=\S*|(?:uv|poetry|pipenv|pdm) run|uvx|npx|pnpm|yarn|bundle exec|\S*python[\d.]*(?: -m)) )*(?:\S*/)?"
 )
 _INLINE_RUST_TESTS = (b"#[test]", b"#[cfg(test)]", b"::test]")
 
 
-def has_tests(folder: Path, globs: Sequence[str]) -> bool:
-    """By the task's own `globs` if it has any, else by the usual layouts."""
-    tests = Globs(globs or _USUAL, [folder], names_at_any_depth=True)
+def _layout_of(command: str, folder: Path) -> Sequence[str] | None:
+    """Where the command's runner looks for tests. None if it is no known runner, names a file, or does more."""
+    if re.search(r"[;&|\n]", command.strip()) or any(os.path.isfile(folder / word) for word in command.split()[1:]):
+        return None
+    runners = (runner for runner in _LAYOUTS if re.match(rf"{_LAUNCHERS}(?:{runner})(?!\S)", command.strip()))
+    return next(map(_LAYOUTS.get, runners), None)
+
+
+def has_tests(folder: Path, globs: Sequence[str], layout: Sequence[str] = _USUAL) -> bool:
+    """By the task's own `globs` if it has any, else by the layout."""
+    tests = Globs(globs or layout, [folder], names_at_any_depth=True)
+    takes_rust = not globs and any(glob.endswith(".rs") for glob in layout)
     return any(
-        tests.matches(path) or (not globs and path.endswith(".rs") and _holds_tests(path))
+        tests.matches(path) or (takes_rust and path.endswith(".rs") and _holds_tests(path))
         for path in files_below(str(folder), lambda _: True, gitignore=not globs)
     )
 

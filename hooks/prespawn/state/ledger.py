@@ -106,6 +106,13 @@ class Ledger:
             database.execute(_FOLLOW_THE_LAST_ATTEMPT, (task,))
         return attempt
 
+    def note_stamps(self, task: str, stamps: dict[str, str]) -> None:
+        """Put these in place of those of the last check."""
+        with self._writing() as database:
+            for (setup,) in database.execute("SELECT setup FROM tasks WHERE id = ?", (task,)).fetchall():
+                kept = to_json(replace(from_json(setup, CheckedTask), stamps=stamps))
+                database.execute("UPDATE tasks SET setup = ? WHERE id = ?", (kept, task))
+
     def note_waiting(self, task: str) -> None:
         """The run is between two attempts. If it ends there, it was interrupted."""
         with self._writing() as database:

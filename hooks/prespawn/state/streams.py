@@ -55,6 +55,13 @@ class KeptStream:
         self._lines, self._tail = WholeLines(), deque()
         self._tail_size = self._dropped = 0
 
+    def tail(self, size: int) -> str:
+        """The last bytes that were kept."""
+        with suppress(OSError), self.path.open("rb") as file:
+            file.seek(max(0, self.path.stat().st_size - size))
+            return file.read().decode(errors="ignore").strip()
+        return ""
+
     def close(self) -> None:
         os.close(self._descriptor)
 

@@ -84,7 +84,7 @@ def test_a_resumed_session_is_told_the_addendum_only_if_it_lacks_it(name, projec
     for held, expected in (("other", addendum), (addendum, None)):
         transcript = project.write("session.jsonl", json.dumps({"text": held}, ensure_ascii=False))
         agent, start = ADAPTERS[name](addendum), hook("SessionStart", source="resume", transcript_path=str(transcript))
-        assert agent.read_hook(start) == [Started(session_id="s")]
+        assert agent.read_hook(start) == [Started(session_id="s", cwd="/project")]
         assert context_of(agent.answer_hook(start, None)) == expected
     assert context_of(agent.answer_hook(hook("SubagentStart", agent_id="a"), None)) == addendum
 

@@ -60,7 +60,7 @@ def test_the_stream_alone_gives_rounds_and_results(name):
     ],
 )
 def test_warnings_retries_and_a_sub_agents_errors_are_not_fatal(name, record):
-    assert [error.fatal for error in read(name, record)] == [False]
+    assert [error.fatal for error in only(ApiError, read(name, record))] == [False]
 
 
 @pytest.mark.parametrize(

@@ -135,14 +135,20 @@ def test_evidence_is_the_error_alone_on_one_line(classify):
         (f"Starting the agent in /work/project with model sonnet\n{LIMIT}\n", "api-error-429-rate-limit"),
         (f"Loaded cached credentials.\nModel: acme-1\n\n{REFUSAL}\n", DOCUMENT),
         ("Error: AI_APICallError: No auth credentials found\n", "api-error-auth"),
-        (f"The job stopped at noon.\n{LIMIT}\n", None),
+        (f"I will read the file.\n{LIMIT}\n", "api-error-429-rate-limit"),
+        (
+            "Git repo: none\n\nlitellm.AuthenticationError: Incorrect \nAPI key provided.\nCheck your API key.\n",
+            "api-error-auth",
+        ),
+        ("litellm.RateLimitError: slow down\nRetrying in 0.2 seconds...\nApplied edit to a.py\n", None),
+        (f"Here it is.\n```\n{REFUSAL}\n```\n", None),
         (f"## Cause\n\n{REFUSAL}\n", None),
         (f"Using grep, the last line is:\n{REFUSAL}\n", None),
         ("API Error: 429 means that the rate is limited.\n", None),
         ("Request timed out. I tried again, and it worked.\n", None),
     ],
 )
-def test_exit_0_fails_only_when_an_error_is_the_whole_output(classify, output, expected):
+def test_exit_0_fails_only_when_the_output_ends_on_an_error(classify, output, expected):
     failure = classify(output, exit_code=0)
     assert (failure and failure.failure_class) == expected
 

@@ -145,3 +145,52 @@ def test_success_and_then_exit_1_says_so(classify):
     failure = classify(finished=SUCCEEDED, answer="Done.")
     assert failure.failure_class == "agent-exit-nonzero"
     assert "reported success" in failure.hint
+
+
+def test_a_known_time_of_reset_outranks_words_about_money(classify):
+    for wait, expected in ((7200, "retry"), (2, "fix-setup")):
+        error = ApiError(message="You are out of usage credits", retry_after=wait)
+        assert classify(errors=(error,)).next_action == expected
+
+
+def test_a_timeout_takes_its_next_action_from_the_error_that_was_being_retried(classify):
+    assert classify(exit_code=124, errors=(RETRYING,)).next_action == "retry"
+    assert classify(exit_code=124, errors=(WARNING,)).next_action == "review"
+
+
+@pytest.mark.parametrize(
+    ("has_replied", "new_media", "expected"),
+    [(True, {"image"}, "unsupported-image"), (True, set(), "model-not-found"), (False, {"image"}, "model-not-found")],
+)
+def test_a_missing_model_that_answered_until_an_image_came(classify, has_replied, new_media, expected):
+    errors = (ApiError(message="There's an issue with the selected model", status=404),)
+    failure = classify(errors=errors, has_replied=has_replied, new_media=frozenset(new_media))
+    assert failure.failure_class == f"api-error-{expected}"
+
+
+@pytest.mark.parametrize(("has_replied", "expected"), [(False, "switch-model"), (True, "review"), (None, "review")])
+def test_an_overflow_on_the_first_request_calls_for_another_model(classify, has_replied, expected):
+    assert classify(errors=(ApiError(message="Prompt is too long"),), has_replied=has_replied).next_action == expected
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        ("I will write it.\n<tool_call>\n<function=write></function>\n</tool_call>", "agent-no-answer"),
+        ("Write it like this:\n```\n<tool_call></tool_call>\n```", None),
+    ],
+)
+def test_a_tool_call_written_as_text_is_no_answer(classify, answer, expected):
+    failure = classify("{}", exit_code=0, agent="opencode", finished=SUCCEEDED, answer=answer)
+    assert (failure and failure.failure_class) == expected
+
+
+def test_a_client_that_never_started_gives_its_own_reason(classify):
+    failure = classify("", "Not in a trusted directory.\n", exit_code=55, has_started=False)
+    assert (failure.failure_class, failure.next_action) == (
+        "agent-setup",
+        "fix-setup",
+    ) and "trusted" in failure.evidence
+    assert classify("", "Not in a trusted directory.\n", has_started=True) is None
+    assert classify("", "Killed\n", exit_code=137, has_started=False) is None
+    assert classify("", "Error\n\ndatabase is locked\n", has_started=False, expects_answer=True).next_action == "retry"

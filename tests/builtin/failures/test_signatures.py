@@ -123,6 +123,12 @@ WORDINGS = {
         (403, "Rate exceeded"),
         (None, "Only one request at a time, please"),
         (None, "You are out of extra usage, resets 3pm"),
+        (None, "Spending cap reached, resets 9pm"),
+        (400, "The workspace usage limit is reached. You will regain access on 2030-07-01"),
+        (429, "The monthly quota is used up. It will reset at 2030-08-29"),
+        (429, "Free usage exceeded [retrying in 8h 13m]"),
+        (429, "You have reached your weekly usage limit, or add extra usage"),
+        (429, "Throttling.AllocationQuota: insufficient_quota"),
     ],
     "quota": [
         (429, "You exceeded your current quota, please check your plan"),
@@ -149,6 +155,8 @@ WORDINGS = {
         (429, "You have run out of premium requests"),
         (403, "The allowance for this key is used up"),
         (429, "Plan limit reached. Upgrade for more"),
+        (429, "Insufficient balance [retrying in 2s]"),
+        (402, "Prompt tokens limit exceeded: 36163 > 29652"),
     ],
     "auth": [
         (400, "API key not valid"),

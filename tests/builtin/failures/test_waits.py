@@ -30,6 +30,8 @@ NOW = datetime(2030, 1, 15, 12, tzinfo=UTC).timestamp()
         (f'"resets_at":{NOW - 60:.0f}', 0),
         ("You will regain access on 2030-01-16 at 00:00 UTC", 43_200),
         ("resets at 2030-01-15T14:00:00+01:00", 3600),
+        ("It will reset at 2030-01-15 21:00:00 +0800 CST", 3600),
+        ("[retrying in 8h 13m attempt #1]", 29_580),
         ("resets 2:30pm (Europe/Berlin)", 5400),
         ("resets 12am (UTC)", 43_200),
         ("resets Jan 17, 12pm (UTC)", 172_800),

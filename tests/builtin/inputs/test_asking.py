@@ -22,6 +22,7 @@ def must_read(project, description):
         "Write a memo based on the attached file a.png.",
         "What is in a.png?",
         "What does a.png show?",
+        "Can you list the people in a.png?",
         "How many people are in a.png?",
         "Look at a.png and fix the layout.",
         "Review these:\n- a.png",
@@ -45,6 +46,8 @@ def test_a_request_for_the_content(project, description):
         "Don't describe a.png, only commit it.",
         "Look for a.png in the build.",
         "Which page uses a.png?",
+        "Add a row to the list in a.png",
+        "Write a script which crops the margins in a.png",
     ],
 )
 def test_a_mention(project, description):

@@ -3,16 +3,17 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from prespawn import Answered, Event, Finished, Opens, Replacement, Spent, ToolResult
+from prespawn import Answered, Event, Finished, Opens, Replacement, ToolResult, Trouble, Waiting
 from prespawn_builtin.agents.claude.addendum import MOST_CHARACTERS, length, with_headings
 from prespawn_builtin.agents.claude.command import ClaudeCommand
 from prespawn_builtin.agents.claude.errors import Errors, drops_in, failed_request
 from prespawn_builtin.agents.claude.mentions import submitted_with
 from prespawn_builtin.agents.claude.opens import opens_in
-from prespawn_builtin.agents.kit.fields import Json, amount, object_at, objects_in, text
+from prespawn_builtin.agents.claude.results import Usage, cause_in, never_asked
+from prespawn_builtin.agents.kit.fields import Json, object_at, objects_in, text
 from prespawn_builtin.agents.kit.following import Follower
 from prespawn_builtin.agents.kit.hooked import actor_of, attached
-from prespawn_builtin.agents.kit.messages import calls_in, result_of, results_in
+from prespawn_builtin.agents.kit.messages import calls_in, failed_servers, refusals_in, result_of, results_in
 from prespawn_builtin.agents.kit.outputs import looks_refused, output_of
 
 _CUT_SHORT = (
@@ -36,6 +37,8 @@ class Claude(ClaudeCommand):
         b'"error"',
         b"API Error",
         b'"resetsAt"',
+        b'"background_tasks_changed"',
+        b'"task_notification"',
         b'"type":"message"',
     )
     reports_answers = True
@@ -45,7 +48,9 @@ class Claude(ClaudeCommand):
         self._errors = Errors()
         self._marks_batches = False
         self._answered_calls: set[str | None] = set()  # calls of the open batches that have a result
-        self._spent = 0.0
+        self._usage = Usage()
+        self._jobs: tuple[str, ...] = ()  # that run in the background
+        self._has_had_a_turn = self._is_waiting = False
         self._transcripts: dict[str | None, Follower] = {}  # by actor
         self._streaming = False
         self._answer = ""
@@ -87,14 +92,22 @@ class Claude(ClaudeCommand):
         elif event == "UserPromptSubmit":
             self.turns.end("hooks")
             yield from attached(submitted_with(payload, self.expand_home), payload)
+        if event in ("Stop", "UserPromptSubmit") and not (actor or self._streaming):
+            yield from self._waiting_for(_jobs_in(payload.get("background_tasks")))
+
+    def poll(self) -> Iterator[Event]:
+        """It writes its transcript late, so the last rows may come after the last hook."""
+        for actor, transcript in () if self._streaming else self._transcripts.items():
+            yield from drops_in(transcript, actor)
 
     def _catch_up(self, event: str, actor: str | None, path: str) -> Iterator[Event]:
         """Without stream-json, only the transcript tells of a file that the provider refused."""
-        if event in ("SessionStart", "SubagentStart") and path:
+        is_first_sight = event == "UserPromptSubmit" and actor not in self._transcripts  # the SDKs have no SessionStart
+        if path and (event in ("SessionStart", "SubagentStart") or is_first_sight):
             own = f"{path.removesuffix('.jsonl')}/subagents/agent-{actor}.jsonl" if actor else path
             self._transcripts[actor] = Follower(own)
         elif actor in self._transcripts and not self._streaming:
-            yield from drops_in(self._transcripts[actor])
+            yield from drops_in(self._transcripts[actor], actor)
 
     def answer_hook(self, payload: Json, denial: str | None) -> Json | None:
         if denial is not None:
@@ -150,6 +163,8 @@ class Claude(ClaudeCommand):
 
     def read_stream(self, record: Json) -> Iterator[Event]:
         self._streaming = True
+        # With `--output-format json` there is only the result.
+        self.streams_calls |= record.get("type") == "assistant" or record.get("subtype") == "init"
         match record.get("type"), record.get("subtype"):
             case "assistant", _:
                 name = text(object_at(record, "message").get("model"))
@@ -161,11 +176,17 @@ class Claude(ClaudeCommand):
                 yield from results_in(record, self)
             case "system", "init":
                 if record.get("session_id") != self.session_id:
-                    self._spent = 0.0
+                    self._usage = Usage()
                 self.reported_model = text(record.get("model")) or self.reported_model
-                yield from self.start(record.get("session_id"))
+                yield from self.start(record.get("session_id"), record.get("cwd"))
                 if "claude_code_version" in record:  # other agents begin alike, and end in ways of their own
                     yield Answered("")
+                yield from _troubles_at_start(record)
+                yield from self._waiting_for(())
+            case "system", "background_tasks_changed":
+                self._jobs = _jobs_in(record.get("tasks"))
+            case "system", "task_notification" if record.get("status") == "failed":
+                yield Trouble(f"a background job failed: {text(record.get('summary'))}")
             case "rate_limit_event", _:
                 self._errors.read_limit(record)
             case "system", "api_retry":
@@ -175,16 +196,24 @@ class Claude(ClaudeCommand):
 
     def _stream_end(self, record: Json) -> Iterator[Event]:
         self.session_id = text(record.get("session_id")) or self.session_id
-        cost = self._new_cost(record)
-        if cost:
-            yield Spent(cost)
+        yield from self._usage.since_last(record)
+        yield from refusals_in(record)
+        cause = cause_in(record) or (None if self._has_had_a_turn else never_asked(record))
+        self._has_had_a_turn |= record.get("num_turns") != 0
+        yield from self._waiting_for(self._jobs)
         if record.get("subtype") == "error_max_turns" or record.get("terminal_reason") == "max_turns":
             yield Finished(ok=False, out_of_rounds=True)
             return
         for event in self._errors.read_result(record):
             if event == Finished(ok=True):
                 yield from self._answer_in(record)
-            yield event
+            yield Finished(ok=False, cause=cause) if cause and isinstance(event, Finished) else event
+
+    def _waiting_for(self, jobs: tuple[str, ...]) -> Iterator[Waiting]:
+        """It reports success at the end of a turn, then waits for its jobs, and begins another turn as each ends."""
+        if jobs or self._is_waiting:
+            self._is_waiting = bool(jobs)
+            yield Waiting(jobs)
 
     def _answer_in(self, result: Json) -> Iterator[Answered]:
         """A background task's report begins one more turn, in which the model may have nothing to add."""
@@ -196,13 +225,17 @@ class Claude(ClaudeCommand):
             return
         yield Answered(self._answer)
 
-    def _new_cost(self, result: Json) -> float:
-        """The total runs on through a session, and newer versions carry it into a resumed one."""
-        before, self._spent = self._spent, amount(result.get("total_cost_usd")) or 0
-        recent = result.get("model_usage_since_last_result")
-        if isinstance(recent, dict):
-            return sum(amount(object_at(usage).get("costUSD")) or 0 for usage in recent.values())
-        return self._spent - before if self._spent >= before else self._spent
+
+def _jobs_in(tasks: object) -> tuple[str, ...]:
+    """An ambient task is Claude Code's own, and no work of the agent's."""
+    own = [task for task in objects_in(tasks) if not task.get("ambient")]
+    return tuple(text(task.get("description")) or "a background task" for task in own)
+
+
+def _troubles_at_start(init: Json) -> Iterator[Trouble]:
+    yield from failed_servers(init)
+    for error in objects_in(init.get("plugin_errors")):
+        yield Trouble(f'the plugin "{text(error.get("plugin"))}" did not load: {text(error.get("message"))}')
 
 
 def _shaped_for(tool: str, words: str) -> object:

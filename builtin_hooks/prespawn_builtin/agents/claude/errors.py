@@ -3,9 +3,10 @@
 import time
 from collections.abc import Iterator
 
-from prespawn import ApiError, Dropped, Event, Finished
+from prespawn import ApiError, Dropped, Event, Finished, Trouble
 from prespawn_builtin.agents.kit.fields import Json, amount, http_status, object_at, prose, text, texts
 from prespawn_builtin.agents.kit.following import Follower
+from prespawn_builtin.agents.kit.hooked import actor_of
 
 _REMOVED = "could not be processed and was removed"  # all that versions without `api_error` say
 _ERROR_ROW = b'"isApiErrorMessage":true'  # in a transcript
@@ -36,9 +37,12 @@ class Errors:
             self._last = error
         if "media_removed" in (record.get("api_error"), record.get("apiError")) or _REMOVED in said:
             media = text(details.get("media")) or said
-            yield Dropped(modality="image" if "image" in media else "pdf", message=error.message)
-        else:
-            yield error
+            actor = actor_of(record) or text(record.get("parent_tool_use_id")) or None
+            yield Dropped(modality="image" if "image" in media else "pdf", message=error.message, actor=actor)
+            return
+        yield error
+        if not error.fatal:
+            yield Trouble(f"a sub-agent failed: {said}")
 
     def read_limit(self, record: Json) -> None:
         """These events also come while the limit is only near."""
@@ -76,9 +80,9 @@ def failed_request(event: Json) -> ApiError:
     return ApiError(message="\n".join(said), type=_code(event))
 
 
-def drops_in(transcript: Follower) -> Iterator[Dropped]:
+def drops_in(transcript: Follower, actor: str | None) -> Iterator[Dropped]:
     for row in transcript.new_rows(_ERROR_ROW):
-        yield from (event for event in Errors().read_message(row) if isinstance(event, Dropped))
+        yield from (event for event in Errors().read_message(row | {"agent_id": actor}) if isinstance(event, Dropped))
 
 
 def _code(record: Json) -> str | None:

@@ -9,21 +9,24 @@ from prespawn import (
     Event,
     Finished,
     Opens,
+    Refused,
     Replacement,
+    Tokens,
     ToolCall,
     ToolResult,
+    Trouble,
     describe_call,
     script_of,
 )
 from prespawn_builtin.agents.codex.command import CodexCommand
-from prespawn_builtin.agents.codex.rollout import Rollout
-from prespawn_builtin.agents.kit.fields import Json, http_status, object_at, objects_in, text
+from prespawn_builtin.agents.codex.rollout import CallEnding, Rollout, Script
+from prespawn_builtin.agents.kit.fields import Json, http_status, object_at, objects_in, text, total
 from prespawn_builtin.agents.kit.hooked import actor_of
 from prespawn_builtin.agents.kit.opens import MIB, WEB_FORMATS
 from prespawn_builtin.agents.kit.outputs import looks_failed, output_of
 from prespawn_builtin.agents.kit.results import as_text
 
-_TOOL_ITEMS = ("command_execution", "file_change", "mcp_tool_call")
+_TOOL_ITEMS = ("command_execution", "file_change", "mcp_tool_call", "collab_tool_call")
 _ITEMS = (*_TOOL_ITEMS, "agent_message")
 _INSTANT_TOOLS = ("apply_patch", "view_image")  # no hook follows one of these that fails
 _OPENINGS = ("SessionStart", "SubagentStart", "UserPromptSubmit")  # a review is a thread that begins with its prompt
@@ -43,12 +46,17 @@ class Codex(CodexCommand):
     ends_turns = True
     stream_markers = (b'"thread.started"', b'"turn.', b'"error"', *(f'"{item}"'.encode() for item in _ITEMS))
     reports_answers = True
+    streams_calls = True
+    unseen_in_stream = ("image",)  # from view_image or --image
 
     def __init__(self, addendum: str = "") -> None:
         super().__init__(addendum)
         self._rollouts: dict[str | None, Rollout] = {}  # by actor
         self._told: set[str] = set()  # the threads that have been given the addendum, by their rollouts
         self._streaming = False
+        self._scripts: dict[str, Script] = {}  # by the ids of their calls, until they end
+        self._calls_of_turn: dict[str | None, list[ToolCall]] = {}  # by actor: those that the hooks have seen
+        self._running: dict[str, str] = {}  # the commands of the stream's open items, by id
         self._returned: set[str | None] = set()  # calls that have ended; the rollout gives their results later
 
     def opens(self, env: Mapping[str, str]) -> Opens:
@@ -72,7 +80,13 @@ class Codex(CodexCommand):
         if isinstance(payload.get("tool_input"), str):  # a free-form tool
             payload = {**payload, "tool_input": {"input": payload["tool_input"]}}
         for happened in super().read_event(event, payload):
-            yield self.open_call(happened) if isinstance(happened, ToolCall) else happened
+            if isinstance(happened, ToolCall):
+                self._calls_of_turn.setdefault(actor, []).append(self.open_call(happened))
+            yield happened
+
+    def poll(self) -> Iterator[Event]:
+        for actor in self._rollouts:
+            yield from self._catch_up(actor)
 
     def answer_hook(self, payload: Json, denial: str | None) -> Json | None:
         if denial is not None:
@@ -107,13 +121,32 @@ class Codex(CodexCommand):
         if actor not in self._rollouts:
             return
         for ending in self._rollouts[actor].read_on():
+            if isinstance(ending, Script):
+                self._scripts[ending.call_id] = ending
+                continue
+            if ending.call_id in self._scripts:
+                yield from self._after_script(self._scripts.pop(ending.call_id), ending, actor)
             if ending.ends_turn:
                 self.turns.end("hooks", actor)
+                if not self._scripts:
+                    self._calls_of_turn.pop(actor, None)
             if ending.failed is None:
                 continue
             call = self.close_call(ending.call_id)
             if call:
                 yield ToolResult(call=call, output=ending.output, failed=ending.failed)
+
+    def _after_script(self, script: Script, ending: CallEnding, actor: str | None) -> Iterator[Event]:
+        """A script that has made no call is a call itself. One that has failed may have failed in its last call."""
+        calls = self._calls_of_turn.get(actor)
+        if not calls:
+            batch = self.turns.join("hooks", actor)
+            yield from self.turns.new_rounds()
+            call = ToolCall(tool="exec_script", input={"source": script.source}, actor=actor, batch=batch)
+            self._calls_of_turn[actor] = [call]
+            yield ToolResult(call=call, output=ending.output, failed=bool(ending.failed))
+        elif ending.failed and calls[-1].id not in self._returned and self.close_call(calls[-1].id or ""):
+            yield ToolResult(call=calls[-1], output=ending.output, failed=True)
 
     def _after_tool(self, payload: Json) -> Iterator[ToolResult]:
         actor = actor_of(payload)
@@ -151,12 +184,19 @@ class Codex(CodexCommand):
                 yield Answered(text(item.get("text")))
             case "item.completed" if item.get("type") == "error":
                 yield _error(item, fatal=False)
+                yield Trouble(text(item.get("message")))
             case "error":
                 yield _error(record, fatal=not text(record.get("message")).startswith("Reconnecting"))
             case "turn.failed":
                 yield _error(object_at(record, "error") or {"message": record.get("error")}, fatal=True)
                 yield Finished(ok=False)
             case "turn.completed":
+                usage = object_at(record, "usage")
+                if usage:
+                    yield Tokens(total(usage, "input_tokens"), total(usage, "output_tokens"))
+                for command in self._running.values():
+                    yield Trouble(f"a command was still running when the turn ended: {command}")
+                self._running.clear()
                 yield Finished(ok=True)
 
     def _stream_item(self, item: Json, *, completed: bool) -> Iterator[Event]:
@@ -168,7 +208,12 @@ class Codex(CodexCommand):
             yield call
         if not completed:
             self.open_call(call)
+            if call.command:
+                self._running[item_id] = call.command
             return
+        self._running.pop(item_id, None)
+        if item.get("status") == "declined":
+            yield Refused(call=call, reason="it needed an approval")
         self.turns.end("stream")
         if not self.gated or (call.command is not None and not self._follows_rollout(None)):
             output = text(item.get("aggregated_output")) or text(object_at(item, "error").get("message"))
@@ -186,6 +231,8 @@ def _item_call(item: Json, batch: str) -> ToolCall:
     if item["type"] == "file_change":
         paths = [change.get("path") for change in objects_in(item.get("changes"))]
         return describe_call("apply_patch", {"paths": paths}, id=item_id, batch=batch)
+    if item["type"] == "collab_tool_call":
+        return ToolCall(tool=text(item.get("tool")), id=item_id, batch=batch)
     tool = f"mcp__{text(item.get('server'))}__{text(item.get('tool'))}"
     return describe_call(tool, object_at(item, "arguments"), id=item_id, batch=batch)
 

@@ -18,18 +18,27 @@ class CallEnding(NamedTuple):
     ends_turn: bool  # outputs are written once all the calls of their turn have returned
 
 
+class Script(NamedTuple):
+    """Newer models reach every tool through JavaScript. A script fires no hook itself: only the calls in it do."""
+
+    call_id: str
+    source: str
+
+
 class Rollout(Follower):
     def __init__(self, path: str) -> None:
         super().__init__(path)
         self.has_calls = False  # until it does, the file may be missing or in a format that we don't know
 
-    def read_on(self) -> Iterator[CallEnding]:
-        """How calls have ended since the last time."""
+    def read_on(self) -> Iterator[Script | CallEnding]:
+        """The scripts that have begun since the last time, and how calls have ended."""
         for row in self.new_rows():
             payload = object_at(row, "payload")
             kind, item = text(payload.get("type")), object_at(payload, "item")
             if kind in ("function_call", "custom_tool_call"):
                 self.has_calls = True
+                if kind == "custom_tool_call" and payload.get("name") == "exec":
+                    yield Script(text(payload.get("call_id")), text(payload.get("input")))
             elif kind in ("function_call_output", "custom_tool_call_output"):
                 yield _ending_of_output(payload)
             elif kind == "item_completed" and item.get("status") in ("completed", "failed"):
@@ -44,6 +53,8 @@ def _ending_of_output(payload: Json) -> CallEnding:
     code = _EXIT_CODE.search(header)
     if code:
         return CallEnding(call_id, output, code[1] != "0", ends_turn=True)
+    if header.startswith("Script "):
+        return CallEnding(call_id, output.strip(), header.startswith("Script failed"), ends_turn=True)
     if "Process running" in header:
         return CallEnding(call_id, whole, None, ends_turn=True)
     return CallEnding(call_id, whole, looks_refused(whole), ends_turn=True)

@@ -3,10 +3,23 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from prespawn import Answered, ApiError, Event, Finished, Opens, Replacement, ToolCall, ToolResult, describe_call
+from prespawn import (
+    Answered,
+    ApiError,
+    Event,
+    Finished,
+    Opens,
+    Refused,
+    Replacement,
+    ToolCall,
+    ToolResult,
+    Trouble,
+    describe_call,
+)
 from prespawn_builtin.agents.copilot.command import CopilotCommand
 from prespawn_builtin.agents.kit.fields import Json, http_status, object_at, text
 from prespawn_builtin.agents.kit.hooked import actor_of
+from prespawn_builtin.agents.kit.messages import failed_servers
 from prespawn_builtin.agents.kit.opens import MIB, WEB_FORMATS
 from prespawn_builtin.agents.kit.results import as_text
 
@@ -27,9 +40,13 @@ class Copilot(CopilotCommand):
         b'"tool.execution_start"',
         b'"assistant.message"',
         b'"session.error"',
+        b'"session.warning"',
+        b'"session.mcp_servers_loaded"',
         b'"exitCode"',
     )
     reports_answers = True
+    streams_calls = True
+    unseen_in_stream = ("image", "pdf")  # from --attachment
 
     def __init__(self, addendum: str = "") -> None:
         super().__init__(addendum)
@@ -86,6 +103,12 @@ class Copilot(CopilotCommand):
                 call = self.close_call(text(data.get("toolCallId"))) or ToolCall(tool="")
                 if not self.gated:
                     yield _stream_result(call, data)
+                if object_at(data, "error").get("code") == "denied":
+                    yield Refused(call=call, reason=text(data["error"].get("message")))
+            case "session.warning":
+                yield Trouble(text(data.get("message")))
+            case "session.mcp_servers_loaded":
+                yield from failed_servers({"mcp_servers": data.get("servers")})
             case "assistant.message" if actor is None:
                 self.reported_model = text(data.get("model")) or self.reported_model
                 yield Answered(text(data.get("content")))

@@ -3,11 +3,24 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from prespawn import Answered, ApiError, Event, Finished, Opens, Replacement, ToolCall, ToolResult, describe_call
+from prespawn import (
+    Answered,
+    ApiError,
+    Event,
+    Finished,
+    Opens,
+    Refused,
+    Replacement,
+    Stop,
+    Tokens,
+    ToolCall,
+    ToolResult,
+    describe_call,
+)
 from prespawn_builtin.agents.gemini.command import GeminiCommand
 from prespawn_builtin.agents.gemini.delegations import DELEGATING_TOOL, Delegations
 from prespawn_builtin.agents.gemini.mentions import inlined_in
-from prespawn_builtin.agents.kit.fields import Json, http_status, object_at, prose, text
+from prespawn_builtin.agents.kit.fields import Json, http_status, object_at, prose, text, total
 from prespawn_builtin.agents.kit.hooked import actor_of, answered, attached
 from prespawn_builtin.agents.kit.opens import MIB, USUAL_RECORDINGS, WEB_FORMATS
 from prespawn_builtin.agents.kit.outputs import looks_failed, output_of
@@ -24,6 +37,7 @@ _OWN_KEYS = {
 }
 # Calls that fail like this are refused before any hook is asked.
 _UNHOOKED_ERRORS = ("invalid_tool_params", "tool_not_registered")
+_TOOLS_THAT_ASK = ("run_shell_command", "write_file", "replace", "web_fetch")
 _ANSWER_KEPT = 16 * 1024  # characters; no error that passes for an answer is longer
 _SHELL_TRAILER = r"(?m)^(?:</?untrusted_context>|(?:Exit Code|Signal|Process Group PGID|Background PIDs): .*)$\n?"
 _MEDIA = ("image", "pdf", "audio", "video")
@@ -42,11 +56,13 @@ class Gemini(GeminiCommand):
     ends_turns = True
     stream_markers = (b'"tool_result"', b'"tool_use"', b'"result"', b'"init"', b'"error"', b'"assistant"')
     reports_answers = True
+    streams_calls = True
 
     def __init__(self, addendum: str = "") -> None:
         super().__init__(addendum)
         self._delegations = Delegations()
         self._said = ""  # since the last call; the stream gives it in pieces
+        self._cause: Stop | None = None  # of an early end, after which it reports success all the same
 
     def opens(self, env: Mapping[str, str]) -> Opens:
         return Opens(
@@ -112,12 +128,33 @@ class Gemini(GeminiCommand):
             case "tool_result":
                 self.turns.end("stream")
                 call = self.close_call(text(record.get("tool_id"))) or ToolCall(tool="")
-                if not self.gated or object_at(record, "error").get("type") in _UNHOOKED_ERRORS:
+                error = object_at(record, "error")
+                if not self.gated or error.get("type") in _UNHOOKED_ERRORS:
                     yield _stream_result(call, record)
+                if _is_refusal(call, text(error.get("type"))):
+                    yield Refused(call=call, reason=text(error.get("message")))
             case "error":
-                yield ApiError(message=text(record.get("message")), fatal=record.get("severity") == "error")
+                message = text(record.get("message"))
+                self._cause = self._cause_in(message) or self._cause
+                yield ApiError(message=message, fatal=record.get("severity") == "error")
             case "result":
-                yield from _ending(record)
+                yield from _ending(record, self._cause)
+
+    def _cause_in(self, message: str) -> Stop | None:
+        if message.startswith("Loop detected"):
+            return Stop("agent-loop", message)
+        if message.startswith("Maximum session turns"):
+            return Stop("agent-max-rounds", message)
+        has_replied = self._said or self.turns.has_begun
+        if message.startswith("Agent execution blocked") and not has_replied:
+            return Stop("agent-setup", f"the model was never asked: {message}")
+        return None
+
+
+def _is_refusal(call: ToolCall, error_type: str) -> bool:
+    """Where nobody can be asked for approval, it does not offer the tools that would need one."""
+    is_left_out = error_type == "tool_not_registered" and call.tool in _TOOLS_THAT_ASK
+    return is_left_out or error_type in ("policy_violation", "path_not_in_workspace", "sandbox_expansion_required")
 
 
 def _hook_result(call: ToolCall, response: Json) -> ToolResult:
@@ -141,11 +178,15 @@ def _stream_result(call: ToolCall, record: Json) -> ToolResult:
     return ToolResult(call=call, output=output, failed=failed)
 
 
-def _ending(record: Json) -> Iterator[Event]:
+def _ending(record: Json, cause: Stop | None) -> Iterator[Event]:
+    stats = object_at(record, "stats")
+    if "input_tokens" in stats:  # only its total has the tokens of reasoning
+        taken = total(stats, "input_tokens")
+        yield Tokens(taken, max(total(stats, "output_tokens"), total(stats, "total_tokens") - taken))
     error = object_at(record, "error")
     kind = text(error.get("type"))
     out_of_rounds = kind == "FatalTurnLimitedError"
     if error and not out_of_rounds:
         code = kind if kind not in ("", "Error") else None  # the name of a JavaScript class
         yield ApiError(message=text(error.get("message")), status=http_status(error.get("code")), type=code)
-    yield Finished(ok=not error and record.get("status") != "error", out_of_rounds=out_of_rounds)
+    yield Finished(ok=not (error or cause or record.get("status") == "error"), out_of_rounds=out_of_rounds, cause=cause)

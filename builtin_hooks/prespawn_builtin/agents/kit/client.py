@@ -19,6 +19,7 @@ from prespawn_builtin.agents.kit.unwrapping import Unwrapped
 # Far more than a model calls at once. It bounds the memory for a stream whose calls get no results.
 _MOST_OPEN_CALLS = 1000
 _INFORMING_FLAGS = ("-h", "--help", "-v", "-V", "--version")
+_RESUMING_OPTIONS = ("--resume", "--continue", "--session", "--session-file", "--fork", "--from-pr")
 
 
 class Client(HookedAgent):
@@ -79,6 +80,12 @@ class Client(HookedAgent):
     def is_session(self, launch: Launch) -> bool:
         arguments = self.parse(launch).arguments
         return arguments.has("--acp") or arguments.value("--input-format") == "stream-json"
+
+    def has_other_context(self, launch: Launch) -> bool:
+        arguments = self.parse(launch).arguments
+        is_resumed = arguments.has(*_RESUMING_OPTIONS) or not {"resume", "fork"}.isdisjoint(arguments.operands()[:2])
+        prompt = self.prompt(launch) or self.parse(launch).piped_text
+        return is_resumed or prompt.lstrip().startswith("/")
 
     def prompt(self, launch: Launch) -> str:
         return "\n".join(self.parse(launch).arguments.operands())

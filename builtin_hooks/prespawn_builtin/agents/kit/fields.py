@@ -48,3 +48,8 @@ def prose(content: object) -> str:
         return content
     blocks = content if isinstance(content, list) else [content]
     return "\n".join(filter(None, (text(block) or text(object_at(block).get("text")) for block in blocks)))
+
+
+def total(holder: object, *keys: str) -> int:
+    """The sum of the counts under these keys."""
+    return int(sum(amount(object_at(holder).get(key)) or 0 for key in keys))

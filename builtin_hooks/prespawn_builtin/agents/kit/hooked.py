@@ -31,7 +31,7 @@ class HookedAgent(Agent):
         self.addendum_in_prompt = False  # the main agent gets it without the help of a hook
         self.session_id: str | None = None
         self.transcript_path: Path | None = None
-        self._started = False
+        self._started: Started | None = None
         self._sub_agent_models: dict[str, str] = {}  # by actor
 
     def event_name(self, payload: Json) -> str:
@@ -60,7 +60,7 @@ class HookedAgent(Agent):
 
     def read_event(self, event: str, payload: Json) -> Iterator[Event]:
         if event == "SessionStart":
-            yield from self.start(self.session_id)
+            yield from self.start(self.session_id, payload.get("cwd"))
         elif event == self.before_tool:
             actor, turn = actor_of(payload), text(payload.get("turn"))
             if not (turn or self.ends_turns):
@@ -99,11 +99,12 @@ class HookedAgent(Agent):
             batch=batch or self.turns.current("hooks", actor),
         )
 
-    def start(self, session_id: object) -> Iterator[Started]:
+    def start(self, session_id: object, cwd: object = None) -> Iterator[Started]:
         self.session_id = text(session_id) or self.session_id
-        if not self._started:
-            self._started = True
-            yield Started(session_id=self.session_id)
+        started = Started(session_id=self.session_id, cwd=text(cwd) or None)
+        if self._started is None or (started.cwd and not self._started.cwd):  # a stream may leave the folder out
+            self._started = started
+            yield started
 
     def answer_hook(self, payload: Json, denial: str | None) -> Json | None:
         event = self.event_name(payload)

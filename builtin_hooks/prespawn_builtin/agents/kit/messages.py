@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from prespawn import Event, ToolCall, ToolResult, describe_call
+from prespawn import Event, Refused, ToolCall, ToolResult, Trouble, describe_call
 from prespawn_builtin.agents.kit.client import Client
 from prespawn_builtin.agents.kit.fields import Json, object_at, objects_in, text
 from prespawn_builtin.agents.kit.hooked import actor_of
@@ -31,6 +31,18 @@ def results_in(record: Json, client: Client) -> Iterator[ToolResult]:
             call = client.close_call(call_id) or ToolCall(tool="", id=call_id or None)
             client.turns.end_unnamed("stream", call.actor)
             yield result_of(call, output_of(block.get("content")), failed=block.get("is_error") is True)
+
+
+def failed_servers(init: Json) -> Iterator[Trouble]:
+    """The MCP servers whose tools the session lacks."""
+    for server in objects_in(init.get("mcp_servers")):
+        if server.get("status") in ("failed", "needs-auth", "disconnected"):
+            yield Trouble(f'the MCP server "{text(server.get("name"))}" did not connect: {server["status"]}')
+
+
+def refusals_in(result: Json) -> Iterator[Refused]:
+    for denial in objects_in(result.get("permission_denials")):
+        yield Refused(call=describe_call(text(denial.get("tool_name")), object_at(denial, "tool_input")))
 
 
 def result_of(call: ToolCall, output: str, *, failed: bool) -> ToolResult:

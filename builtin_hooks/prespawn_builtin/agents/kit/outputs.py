@@ -3,6 +3,7 @@
 import re
 import zlib
 
+from prespawn import Finished, Stop
 from prespawn_builtin.agents.kit.fields import Json, object_at, prose, text
 
 _STREAMS = ("stdout", "stderr", "output", "content")
@@ -61,3 +62,8 @@ def looks_refused(output: str) -> bool:
     """Whether a call that no hook reported as done was turned down, rather than being of a tool that has no hooks."""
     signs = r"error|fail|unable|invalid|denied|rejected|blocked|aborted|interrupted|permission|not found|doesn't want"
     return bool(re.search(signs, output[:200], re.IGNORECASE))
+
+
+def cut_off() -> Finished:
+    """The last word of a client whose last reply has stopped at the limit on output."""
+    return Finished(ok=False, cause=Stop("agent-unfinished", "the last reply was cut off at the output limit (length)"))

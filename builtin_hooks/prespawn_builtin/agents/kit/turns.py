@@ -16,6 +16,10 @@ class Turns:
         self._open: dict[tuple[Channel, str | None], str] = {}
         self._reported = 0
 
+    @property
+    def has_begun(self) -> bool:
+        return bool(self._numbers)
+
     def join(self, source: Channel, actor: str | None = None, name: str = "") -> str:
         """The batch of a new call. It begins a turn if the last has ended, or if the client names it differently."""
         key = (source, actor)

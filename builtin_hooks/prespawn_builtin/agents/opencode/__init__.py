@@ -4,11 +4,23 @@ from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
-from prespawn import Answered, ApiError, Event, Finished, Opens, Replacement, Spent, ToolCall, ToolResult, describe_call
-from prespawn_builtin.agents.kit.fields import Json, amount, http_status, object_at, objects_in, text, texts
+from prespawn import (
+    Answered,
+    ApiError,
+    Event,
+    Finished,
+    Opens,
+    Replacement,
+    Spent,
+    Tokens,
+    ToolCall,
+    ToolResult,
+    describe_call,
+)
+from prespawn_builtin.agents.kit.fields import Json, amount, http_status, object_at, objects_in, text, texts, total
 from prespawn_builtin.agents.kit.hooked import attached
 from prespawn_builtin.agents.kit.opens import WEB_FORMATS
-from prespawn_builtin.agents.kit.outputs import output_of
+from prespawn_builtin.agents.kit.outputs import cut_off, output_of
 from prespawn_builtin.agents.opencode.command import OpenCodeCommand
 
 
@@ -20,6 +32,8 @@ class OpenCode(OpenCodeCommand):
     warning_events = ("tool.execute.after",)
     stream_markers = (b'"tool_use"', b'"step_finish"', b'"error"', b'"text"')
     reports_answers = True
+    streams_calls = True
+    unseen_in_stream = ("text", "image", "pdf")  # from --file
 
     def __init__(self, addendum: str = "") -> None:
         super().__init__(addendum)
@@ -43,6 +57,8 @@ class OpenCode(OpenCodeCommand):
             yield _error(object_at(payload, "error"), fatal=False)
         elif event == "session.idle":
             yield Answered(text(payload.get("answer")))
+            if payload.get("reason") == "length":
+                yield cut_off()
         elif event == "chat.message":
             yield from attached(describe_call("read", {"files": texts(payload.get("files"))}).reads, payload)
 
@@ -92,7 +108,13 @@ class OpenCode(OpenCodeCommand):
                 cost = amount(part.get("cost"))
                 if cost:
                     yield Spent(cost)
-                if part.get("reason") == "stop":
+                used = object_at(part, "tokens")
+                if used:
+                    taken = total(used, "input") + total(used.get("cache"), "read", "write")
+                    yield Tokens(taken, total(used, "output", "reasoning"))
+                if part.get("reason") == "length":
+                    yield cut_off()
+                elif part.get("reason") == "stop":
                     if not self._has_spoken:
                         yield Answered("")
                     yield Finished(ok=True)

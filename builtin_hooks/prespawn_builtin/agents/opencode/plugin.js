@@ -91,6 +91,7 @@ export const Prespawn = async ({ directory }) => {
   const repaired = repairedParts();
   let sent = []; // the main agent's conversation, as last sent
   let answer = ""; // what the main agent has said since its last call
+  let reason; // for which its last reply ended
   // For when OpenCode is about to exit, and would not wait for a promise.
   const tellAtOnce = (event) => {
     const [program, ...words] = settings.gate;
@@ -110,10 +111,13 @@ export const Prespawn = async ({ directory }) => {
         const { sessionID, error } = properties;
         tellAtOnce({ hook_event_name: type, session_id: sessionID, transcript_path: settings.transcript, error });
       }
-      if (type === "session.idle" && !subAgents.has(properties.sessionID)) tellAtOnce({ hook_event_name: type, answer });
+      if (type === "session.idle" && !subAgents.has(properties.sessionID)) {
+        tellAtOnce({ hook_event_name: type, answer, reason });
+      }
       const part = type === "message.part.updated" ? properties.part : undefined;
       if (part && !subAgents.has(part.sessionID)) {
         if (part.type === "tool" && part.state.status === "pending") answer = "";
+        if (part.type === "step-finish") reason = part.reason;
         if (part.type === "text" && part.time && part.text.trim()) answer = part.text; // a user's text has no time
       }
       tellOfError(part);

@@ -6,11 +6,23 @@ from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
-from prespawn import Answered, ApiError, Event, Finished, Opens, Replacement, Spent, ToolCall, ToolResult, describe_call
-from prespawn_builtin.agents.kit.fields import Json, amount, http_status, object_at, objects_in, prose, text
+from prespawn import (
+    Answered,
+    ApiError,
+    Event,
+    Finished,
+    Opens,
+    Replacement,
+    Spent,
+    Tokens,
+    ToolCall,
+    ToolResult,
+    describe_call,
+)
+from prespawn_builtin.agents.kit.fields import Json, amount, http_status, object_at, objects_in, prose, text, total
 from prespawn_builtin.agents.kit.hooked import attached
 from prespawn_builtin.agents.kit.opens import WEB_FORMATS
-from prespawn_builtin.agents.kit.outputs import output_of
+from prespawn_builtin.agents.kit.outputs import cut_off, output_of
 from prespawn_builtin.agents.kit.results import as_text
 from prespawn_builtin.agents.pi.command import PiCommand
 
@@ -21,6 +33,7 @@ class Pi(PiCommand):
     result_event = "PostToolUse"
     stream_markers = (b'"message_end"', b'"session"')
     reports_answers = True
+    streams_calls = True
 
     def opens(self, env: Mapping[str, str]) -> Opens:
         return Opens(modalities=("image",), image_formats=(*WEB_FORMATS, "bmp"), resizes_images=True, shrunk_side=2000)
@@ -28,8 +41,9 @@ class Pi(PiCommand):
     def read_event(self, event: str, payload: Json) -> Iterator[Event]:
         yield from super().read_event(event, payload)
         if event == "UserPromptSubmit":
-            files = re.findall(r'(?m)<file name="(.+?)">', text(payload.get("prompt")))
-            yield from attached(tuple(filter(os.path.isfile, files)), payload)
+            yield from attached(tuple(filter(os.path.isfile, _files_in(text(payload.get("prompt"))))), payload)
+        elif event == "CutOff":
+            yield cut_off()
         elif event == "InvalidToolUse":
             batch = self.turns.join("hooks", name=text(payload.get("turn")))
             yield from self.turns.new_rounds()
@@ -68,6 +82,8 @@ class Pi(PiCommand):
         match record.get("type"), message.get("role"):
             case "session", _:
                 yield from self.start(record.get("id"))
+            case "message_end", "user" if not self.gated:
+                yield from attached(_files_in(prose(message.get("content"))), {})
             case "message_end", "assistant":
                 yield from self._stream_reply(message)
             case "message_end", "toolResult":
@@ -81,6 +97,9 @@ class Pi(PiCommand):
         cost = amount(object_at(message, "usage", "cost").get("total"))
         if cost:
             yield Spent(cost)
+        usage = object_at(message, "usage")
+        if "input" in usage:
+            yield Tokens(total(usage, "input", "cacheRead", "cacheWrite"), total(usage, "output"))
         if message.get("stopReason") in ("error", "aborted"):  # in JSON mode, Pi then exits 0 all the same
             yield _error(text(message.get("errorMessage")), fatal=True)
             yield Finished(ok=False)
@@ -93,7 +112,11 @@ class Pi(PiCommand):
             yield self.open_call(call)
         if not blocks:
             yield Answered(prose(message.get("content")))
-            yield Finished(ok=True)
+            yield cut_off() if message.get("stopReason") == "length" else Finished(ok=True)
+
+
+def _files_in(prompt: str) -> tuple[str, ...]:
+    return tuple(re.findall(r'(?m)<file name="(.+?)">', prompt))
 
 
 def _error(message: str, *, fatal: bool) -> ApiError:

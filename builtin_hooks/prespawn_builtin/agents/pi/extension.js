@@ -80,8 +80,14 @@ export default function (pi) {
 
   if (settings.installed) return; // the rest serves the record, which only a run has
 
+  let reason; // for which the last reply ended
+  pi.on("agent_settled", async (_, context) => {
+    if (reason === "length") await tell("CutOff", context);
+  });
+
   pi.on("message_end", async ({ message }, context) => {
     if (message.stopReason === "error") await tell("ApiError", context, { error: message.errorMessage });
+    reason = message.stopReason ?? reason;
     if (message.stopReason === "stop" || message.stopReason === "length") {
       const said = message.content.map((block) => block.text ?? "").join("");
       await tell("Stop", context, { last_assistant_message: said });

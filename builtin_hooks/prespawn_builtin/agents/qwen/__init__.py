@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from msgspec.structs import replace
 
-from prespawn import Answered, ApiError, Event, Finished, Opens, Replacement, ToolResult
-from prespawn_builtin.agents.kit.fields import Json, http_status, object_at, text, texts
+from prespawn import Answered, ApiError, Event, Finished, Opens, Replacement, Tokens, ToolResult
+from prespawn_builtin.agents.kit.fields import Json, http_status, object_at, text, texts, total
 from prespawn_builtin.agents.kit.hooked import actor_of, attached
 from prespawn_builtin.agents.kit.mentions import mentioned_files
-from prespawn_builtin.agents.kit.messages import calls_in, results_in
+from prespawn_builtin.agents.kit.messages import calls_in, failed_servers, refusals_in, results_in
 from prespawn_builtin.agents.kit.opens import MIB, USUAL_RECORDINGS, WEB_FORMATS
 from prespawn_builtin.agents.kit.results import as_text
 from prespawn_builtin.agents.qwen.command import QwenCommand
@@ -26,6 +26,7 @@ class Qwen(QwenCommand):
     ends_turns = True
     stream_markers = (b'"tool_result"', b'"tool_use"', b'"result"', b'"init"')
     reports_answers = True
+    streams_calls = True
 
     def __init__(self, addendum: str = "") -> None:
         super().__init__(addendum)
@@ -84,7 +85,8 @@ class Qwen(QwenCommand):
         match record.get("type"), record.get("subtype"):
             case "system", "init":
                 self.reported_model = text(record.get("model")) or self.reported_model
-                yield from self.start(record.get("session_id"))
+                yield from self.start(record.get("session_id"), record.get("cwd"))
+                yield from failed_servers(record)
             case "assistant", _:
                 yield from calls_in(record, self)
             case "user", _:
@@ -99,6 +101,9 @@ def _without_report(result: ToolResult) -> ToolResult:
 
 
 def _ending(record: Json) -> Iterator[Event]:
+    if object_at(record, "usage"):
+        yield Tokens(total(record["usage"], "input_tokens"), total(record["usage"], "output_tokens"))
+    yield from refusals_in(record)
     failed = record.get("is_error") is True
     out_of_rounds = record.get("subtype") == "error_max_turns"
     message = text(object_at(record, "error").get("message"))

@@ -17,7 +17,8 @@ _LEADS_TO_CONTENT = re.compile(
     r"""(?x) (?: \b(?:summar(?:y|ies)|translation|transcript|analysis|review|description|contents?|text)\ of
                 | \b(?:based\ on|according\ to)
                 | \b(?:summari[sz]|describ|translat|transcrib|analy[sz])(?:es|ing)
-                | \b(?:what|which|who|how\ (?:many|much)|tell\ me|list)\b [\w\ ',]{0,80} \ (?:in|does|from) )
+                | (?: \A\W* | \b(?:please|and|then|you|out)\  ) (?:what|which|who|how\ (?:many|much)|tell\ me|list)\b
+                  [\w\ ',]{0,80} \ (?:in|does|from) )
              (?:\ (?:the|this|attached|file|document|image|report))* \ \W{0,2} \Z"""
 )
 # In "explain how logo.png is served", the file is what the question is about.

@@ -3,12 +3,14 @@
 import os
 import threading
 import traceback
+from collections.abc import Iterable
 from contextlib import ExitStack
 from typing import Any
 
 from msgspec.structs import replace
 
 from prespawn.core.errors import UsageError
+from prespawn.core.events import Answered, Dropped, Event
 from prespawn.core.failures import Failure
 from prespawn.core.findings import blocks
 from prespawn.core.records import Attempt
@@ -16,6 +18,8 @@ from prespawn.core.secrets import mask_secrets
 from prespawn.diagnosis.exceptions import diagnose_exception
 from prespawn.diagnosis.failure import diagnose
 from prespawn.diagnosis.recording import run_post_hooks
+from prespawn.plugins.agent import Agent, Json
+from prespawn.preflight.launch import adapter_named
 from prespawn.preflight.routing import Choice
 from prespawn.report.text import finding_lines, passed_over_lines
 from prespawn.runner.attempt import LiveAttempt, record_of_run
@@ -40,10 +44,11 @@ class GuardedAttempt:
         self._live = LiveAttempt(choice, None, Verifier(session.task), Attempt(status="running"))
         resources.callback(self._live.close)
         self.session = self._live.session
-        self.calls, self.requests = Calls(self._live.gate), Requests(self._live.gate)
+        self.calls, self.requests = Calls(self._live.gate), Requests(self._live.gate, report)
         self.record = record_of_run(choice, [self._live.attempt], "running")
         self.cancel = threading.Event()  # ends any `verify` command
         self._choice, self._watch, self._pid = choice, self._live.gate.watch, os.getpid()
+        self._adapters: dict[str, Agent] = {}
         self._resources = resources.pop_all()
 
     def end(self, error: BaseException | None) -> None:
@@ -51,6 +56,9 @@ class GuardedAttempt:
         if os.getpid() != self._pid:  # a forked child is leaving, and the attempt is its parent's
             return
         live, failure = self._live, self._watch.stop
+        with self._watch.lock:
+            for adapter in self._adapters.values():
+                self._note_from_adapter(adapter.poll())
         self.calls.is_open = False
         is_interrupted = failure is None and error is not None and not isinstance(error, Exception | SystemExit)
         with self._resources:
@@ -63,7 +71,7 @@ class GuardedAttempt:
                     if is_interrupted:  # by Ctrl-C, or as a cancelled task
                         live.end(None, spawner, interrupted_by=type(error).__name__)
                     else:
-                        live.end(failure or self._diagnose(error), spawner)
+                        live.end(failure or self._diagnose(error), spawner, sight=self.requests.sight)
             finally:
                 self.record = record_of_run(self._choice, [live.attempt], live.attempt.status)
                 run_post_hooks(self.session, self.record)
@@ -75,6 +83,18 @@ class GuardedAttempt:
         if isinstance(error, Exception) and blocks(self._watch.screener.findings):
             return None  # it is the NotReady from `screen`, perhaps wrapped by an SDK, and the findings explain it
         return diagnose_exception(session, summary, error)
+
+    def note_hook_event(self, client: str, event: Json) -> None:
+        with self._watch.lock:
+            if client not in self._adapters:
+                self._adapters[client] = adapter_named(self.session.plugins, client)()
+            self._note_from_adapter(self._adapters[client].read_hook(event))
+
+    def _note_from_adapter(self, events: Iterable[Event]) -> None:
+        """Calls and results have their own methods, so only what the adapter alone can tell is taken."""
+        for event in events:
+            if isinstance(event, Dropped | Answered):
+                self.calls.note_event(event)
 
     def screen(self, request: Any, model: str | None) -> Any:
         if not self.calls.is_open:

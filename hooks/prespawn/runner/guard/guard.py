@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Self, TypedDict, TypeVar, Unpack
 
 from prespawn.core.errors import UsageError
-from prespawn.core.events import Answered, ApiError, Decision, Finished, Spent, Stop
+from prespawn.core.events import Answered, ApiError, Decision, Finished, Spent, Stop, Tokens
 from prespawn.core.records import Record, Report
 from prespawn.files.pool import WARM_WORKERS
 from prespawn.plugins.agent import Launch
@@ -167,15 +167,19 @@ class Guard:
         """Take a tool's result. Give the model the decision's `output` and any `warning`, and end the run on `stop`."""
         return self._attempt.calls.after_tool(tool, arguments, output, details, failed=failed)
 
-    def note_event(self, event: ApiError | Answered | Finished | Spent | Stop) -> None:
+    def note_event(self, event: ApiError | Answered | Finished | Spent | Tokens | Stop) -> None:
         """Take what neither a tool call nor an exception shows. A Stop ends the run, as one from a plugin does.
 
         An ApiError fails the attempt, unless the agent calls a tool, answers or finishes well after it.
         """
-        if not isinstance(event, ApiError | Answered | Finished | Spent | Stop):
-            kinds = "an ApiError, Answered, Finished, Spent or Stop"
+        if not isinstance(event, ApiError | Answered | Finished | Spent | Tokens | Stop):
+            kinds = "an ApiError, Answered, Finished, Spent, Tokens or Stop"
             raise UsageError(f"note_event takes {kinds}, not a {type(event).__name__}")
         self._attempt.calls.note_event(event)
+
+    def note_hook_event(self, client: str, event: Mapping[str, Any]) -> None:
+        """For an agent that runs inside a client: take its answer, and any media that it has dropped, from a hook."""
+        self._attempt.note_hook_event(client, dict(event))
 
     def screen(self, request: Any, model: str | None = None) -> Any:
         """A request with its unsupported media converted or replaced, or the very same object if it has none.

@@ -1,7 +1,8 @@
 """The forms in which a Guard takes a request: a body, parsed or as JSON, a list of messages, or one message."""
 
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -9,6 +10,8 @@ import msgspec
 
 from prespawn.conversation.request_bodies import HISTORY_KEYS, is_continued
 from prespawn.core.errors import UsageError
+
+_SETTING = re.compile(r"(?!file)[\w./:-]{1,64}", re.ASCII)  # a role, a type or a model, but no id of an uploaded file
 
 
 class Request:
@@ -28,6 +31,13 @@ class Request:
         name = self._body.get("model") if isinstance(self._body, Mapping) else None
         return name if isinstance(name, str) else None
 
+    def says_only(self, words: str) -> bool:
+        """Whether it is a whole request with no text but parts of `words`. Names and settings are no text."""
+        if self._key is None and not (isinstance(self._body, Mapping) and "input" in self._body):
+            return False  # a system prompt may go beside these messages
+        texts = _texts_in([value for key, value in self._body.items() if key != "tools"])
+        return not self.is_continued and all(text.strip() in words or _SETTING.fullmatch(text) for text in texts)
+
     def with_messages(self, messages: list[Any]) -> Any:
         """The request in the form in which it was given. It is the very same object if the messages are."""
         if messages is self.messages:
@@ -40,6 +50,14 @@ class Request:
         if isinstance(self._given, str):
             return _as_json(body).decode()
         return _as_json(body) if isinstance(self._given, bytes | bytearray) else body
+
+
+def _texts_in(value: object) -> Iterator[str]:
+    if isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _texts_in(item)
+    elif not isinstance(value, int | float | None):
+        yield str(value)
 
 
 def _history_key(body: object) -> str | None:

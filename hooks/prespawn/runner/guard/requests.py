@@ -6,13 +6,15 @@ from msgspec.structs import replace
 
 from prespawn.conversation.blocks import Media
 from prespawn.core.events import ApiError
-from prespawn.core.failures import Outcome
+from prespawn.core.failures import Failure, Outcome
 from prespawn.core.model import Candidate, Model, is_same_model
+from prespawn.core.records import Report
 from prespawn.core.secrets import as_evidence
 from prespawn.core.text import plural
 from prespawn.diagnosis.classify_error import body_as_text
 from prespawn.diagnosis.exceptions import errors_in
 from prespawn.diagnosis.failure import REFUSED_MEDIA, ask_classifiers
+from prespawn.diagnosis.reach import Sight
 from prespawn.diagnosis.recording import learn_text_only
 from prespawn.gate.gate import Gate
 from prespawn.history_repair.repair import repair_history
@@ -24,19 +26,29 @@ from prespawn.runner.guard.request_forms import Request
 
 
 class Requests:
-    def __init__(self, gate: Gate) -> None:
+    def __init__(self, gate: Gate, report: Report) -> None:
         self.warnings: list[str] = []  # for the record, and not for the model
         self._gate = gate
+        self._own_words = f"{gate.session.task.description}\n{report.addendum}"
+        self._inputs = {file.sha256 or "": file for file in report.files if file.origin != "folder"}
+        self._has_only_own_words: bool | None = None  # of the requests before the first tool call; None with none
         self._other_models: dict[str, Model] = {}  # by name: a request need not name the task's
         self._first_sent: dict[str, int] = {}  # by digest: the length of the history in which it first went out
         self._stale_signatures: set[str] = set()
         self._repairs = HistoryRepairs()
+
+    @property
+    def sight(self) -> Sight:
+        """The program may put a file into its prompt in any form, so only a prompt with nothing added is a proof."""
+        return Sight(is_whole=bool(self._has_only_own_words))
 
     def screen(self, given: Any, model: str | None) -> Any:
         request = Request(given)
         messages, model = request.messages, model or request.model
         session = self._session_for(model)
         edited, sent = self._gate.watch.screener.screen_messages(session, messages, self._stale_signatures)
+        if self._inputs and self._has_only_own_words is not False and not self._gate.watch.summary.calls.has_calls:
+            self._has_only_own_words = not sent and request.says_only(self._own_words)
         for digest in sent:
             self._first_sent.setdefault(digest, len(messages))
         return request.with_messages(self._repairs.apply(edited, model, continued=request.is_continued))
@@ -67,14 +79,29 @@ class Requests:
         if not (failure and suspects):
             return False
         evidence, refused = as_evidence(failure.evidence), set(map(digest_of, suspects))
+        own_images = {digest for digest in refused & self._inputs.keys() if self._inputs[digest].kind == "image"}
         if failure.failure_class == "api-error-unsupported-image":
-            session.refusals.note_images(session.model, evidence)
             learn_text_only(session, self._candidate_named(session.model.name), evidence)
+            if own_images:
+                self._note_refused(own_images, failure)
+                return False
+            session.refusals.note_images(session.model, evidence)
         else:
-            refused = self._newest(refused, len(messages))
+            newest = self._newest(refused, len(messages))
+            refused = newest - own_images  # nothing can stand in for these, as its text does for a document
+            self._note_refused(refused or newest, failure)
+            if not refused:
+                return False
             session.refusals.note_files(session.model, refused, evidence)
         self._stale_signatures.update(_signatures_after(refused, messages))
         return True
+
+    def _note_refused(self, digests: set[str], failure: Failure) -> None:
+        watch = self._gate.watch
+        with watch.lock:
+            for digest in digests & self._inputs.keys():
+                file = self._inputs[digest]
+                watch.summary.note_drop(file.kind or "", replace(failure, path=file.path))
 
     def _session_for(self, name: str | None) -> Session:
         session = self._gate.session

@@ -61,16 +61,60 @@ SHAPES = {
 }
 
 
+def picture(shape):
+    return inbox.saved(inbox.noise((round(100 * shape), 100)), "PNG")
+
+
+# With no settings. Each file has the words, or the shapes of the pictures, by which it is known to have arrived.
+ORDINARY = {
+    "invoices.zip": (
+        lambda: inbox.zipped({"in/march.pdf": inbox.pdf(["The March invoice"]), "note.txt": "The note in the zip"}),
+        ["The March invoice", "The note in the zip"],
+    ),
+    "order.eml": (
+        lambda: inbox.mail(
+            {"a.docx": inbox.report_with(picture(2.1), "The attached order")}, "The mail's body"
+        ).as_bytes(),
+        ["The mail's body", "The attached order", 2.1],
+    ),
+    "offer.msg": (
+        lambda: inbox.outlook_mail({"a.pdf": inbox.pdf(["The attached offer"])}, "The body from Outlook"),
+        ["The body from Outlook", "The attached offer"],
+    ),
+    "chart.docx": (lambda: inbox.report_with(picture(2.2)), ["The chart shows the trend", 2.2]),
+    "bill.pdf": (lambda: inbox.pdf_with({"bill.txt": b"The bill's own data"}), ["The invoice", "The bill's own data"]),
+    "memo.rtf": (lambda: inbox.rtf("the rich text"), ["Größe: the rich text"]),
+    "novel.epub": (lambda: inbox.epub("The first chapter"), ["The first chapter"]),
+    "export.csv": (lambda: "Name;Sum\nMüller;12 €\n".encode("cp1252"), ["Müller"]),
+    "notes.md": (lambda: b"The plain notes", ["The plain notes"]),
+    "photo.heic": (inbox.HEIC.read_bytes, [4 / 3]),
+    "fax.tiff": (lambda: inbox.tiff(2), [5]),
+    "plan.bmp": (FILES["plan.bmp"], [1.4]),
+    "chat.png": (lambda: inbox.long_screenshot(12_000), []),
+    "scan.pdf": (inbox.scan, []),
+}
+# These cannot arrive, and a finding says why.
+OUT_OF_REACH = {
+    "plan.dwg": (lambda: b"AC1032" + bytes(600), "agent-cannot-read"),
+    "memo.wav": (inbox.sound, "model-no-audio"),
+    "cut.zip": (lambda: inbox.zipped({"a.txt": "x" * 99})[:60], "archive-malformed"),
+}
+
+
 def run_on(stage, client, names, originals, **keys):
-    """The model reads all that the addendum names, and then the `originals` that it does not."""
     for name in names:
         stage.write(f"inbox/{name}", FILES[name]())
+    return read_all(stage, client, originals, convert=True, password_env={"inbox/*": "BANK"}, **keys)
+
+
+def read_all(stage, client, originals, **keys):
+    """The model reads all that the addendum names, and then the `originals` that it does not."""
     follow = {rf"{OURS}\.txt": client.read_text("{match}"), rf"{OURS}\.(?:png|jpg)": client.read_image("{match}")}
     if client is not CODEX:  # whose addendum names an open PDF only for programs
         follow[rf"{OURS}\.pdf"] = client.read_image("{match}")
     steps = [{"each": follow}, {"calls": originals}, {"text": "All done."}]
     (stage.scratch / "script.json").write_text(json.dumps({"steps": steps}))
-    stage.task(convert=True, password_env={"inbox/*": "BANK"}, **keys)
+    stage.task(**keys)
     wrapper = [*PRESPAWN, "run", "task.yaml", "--report", stage.scratch / "record.json", "--"]
     return stage.execute("env", f"BANK={inbox.PASSWORD}", *wrapper, *client.command())
 
@@ -126,6 +170,36 @@ def test_each_file_reaches_the_model_or_has_a_finding(stage, client):
     assert [
         copy for file in run.record["attempts"][0]["inputs"] for copy in file["copies"] if Path(copy).exists()
     ] == []
+
+
+@pytest.mark.parametrize("client", [CLAUDE, CODEX])
+@pytest.mark.parametrize("names", [list(ORDINARY)[:5], list(ORDINARY)[5:]], ids=["containers", "others"])
+def test_with_no_settings_each_named_file_reaches_the_model_or_has_a_finding(stage, client, names):
+    at = stage.root / "inbox"
+    for name, (make, _) in (ORDINARY | OUT_OF_REACH).items():
+        stage.write(at / name, make())
+    originals = [client.read_text(at / name) for name in names if name == "notes.md"]
+    originals += [client.read_image(at / name) for name in names if name.endswith(".pdf") and client is CLAUDE]
+    description = f"Summarise {', '.join(f'inbox/{name}' for name in (*names, *OUT_OF_REACH))}."
+    run = read_all(stage, client, originals or [client.shell("true")], description=description)
+    text, sizes = received(json.dumps(json.loads(run.last), ensure_ascii=False, separators=(",", ":")))
+
+    assert run.record["status"] == "done"
+    for name in names:
+        for sign in ORDINARY[name][1]:
+            assert sign in text if isinstance(sign, str) else has_shape(sizes, sign), name
+    if "scan.pdf" in names:
+        assert has_shape(sizes, 612 / 792) or "/Scan Do" in text
+        assert (1000, 2000) in sizes  # a tile of the long screenshot
+    found = {Path(finding["path"] or "").name: finding["code"] for finding in run.record["findings"]}
+    assert [name for name, (_, code) in OUT_OF_REACH.items() if found.get(name) != code] == []
+
+
+def test_claude_code_is_not_told_that_it_has_seen_a_whole_long_pdf(stage):
+    stage.write("contract.pdf", inbox.long_pdf(700))
+    stage.script(CLAUDE.read_image(stage.root / "contract.pdf"))
+    run = stage.wrapped(CLAUDE.command(), description="Summarise contract.pdf")
+    assert "These are pages 1-10" in run.last and "holds 700 pages" not in run.last
 
 
 @inbox.needs_tesseract

@@ -93,3 +93,17 @@ def test_an_empty_file_from_a_run_that_was_killed_is_no_input(project):
     project.write("rota.xlsx", "not a workbook")
     for _ in range(2):
         assert [finding.path for finding in prespawn.check(task).findings] == ["rota.xlsx"]
+
+
+@pytest.mark.parametrize("keys", [{"attachments": ["inbox"]}, {"description": "Summarise inbox/*.pdf"}])
+def test_a_file_that_someone_else_adds_in_mid_run_is_an_input(project, keys):
+    project.add("good.pdf", "inbox/a.pdf")
+    task = {"id": "sum", **keys, **MODEL}
+    with pytest.raises(RuntimeError), prespawn.Guard(task) as guard:
+        guard.before_tool("bash", {"command": "qpdf inbox/a.pdf inbox/my-late.pdf"})
+        guard.before_tool("write_file", {"path": "inbox/chart.png"})
+        for name in ("my-late.pdf", "chart.png", "late.pdf"):
+            project.write(f"inbox/{name}")
+        guard.before_tool("read_file", {"path": "inbox/late.pdf"})
+        raise RuntimeError("the agent crashed")
+    assert [finding.path for finding in prespawn.check(task).findings] == ["inbox/late.pdf"]

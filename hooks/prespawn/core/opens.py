@@ -16,6 +16,7 @@ class Opens(Struct, frozen=True, kw_only=True):
     shrunk_side: int | None = None  # pixels on the longer side, after it has resized an image
     drops_rotation: bool = False  # resizing loses the EXIF tag that says which way up a photo is
     pages_pdfs: bool = False
+    first_pages: int | None = None  # it sends only so many for a read that names none
     limits: Limits = Limits()  # its own, for the files that it resizes or pages
     whole_pages: int | None = None  # a longer PDF is best read in parts, and it cannot page
     whole_bytes: int | None = None  # it opens a larger PDF only when asked for certain pages

@@ -17,6 +17,7 @@ from prespawn.plugins.calling import Crash
 from prespawn.preflight.models import narrowed
 from prespawn.preflight.routing import as_meant
 from prespawn.preflight.session import Session
+from prespawn.preflight.tally import part_read
 
 _ENDING = Deny("prespawn is ending this run, so no further call is allowed.")
 
@@ -134,8 +135,6 @@ class Gate:
 
 
 def _media_read_by(call: ToolCall, session: Session) -> list[InputFile]:
-    if "pages" in call.input:  # a part of a PDF
-        return []
     paths = [os.path.join(session.task.workdir, call.cwd or "", name) for name in call.reads]
     known = [path for path in paths if os.path.isfile(path) and session.file_type(session.true_name(path))]
-    return [file for path in known for file in session.present(path).sent]
+    return [part_read(call, file, session.opens) for path in known for file in session.present(path).sent]

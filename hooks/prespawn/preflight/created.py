@@ -1,11 +1,13 @@
 """Files that a task's own attempts created. They are its outputs from then on, whatever its description says."""
 
 import os
+import re
 from collections.abc import Iterable
 
 from msgspec.structs import replace
 
 from prespawn.files.folders import files_below
+from prespawn.files.globs import Globs, as_typed
 from prespawn.preflight.outputs import MAX_NAMES
 from prespawn.preflight.session import Session
 from prespawn.state.ledger import Watched
@@ -25,10 +27,28 @@ def watch(session: Session, places: Iterable[str]) -> Watched:
     return Watched(tuple(watched), tuple(present))
 
 
-def created_since(session: Session, before: Watched) -> tuple[str, ...]:
-    """The files that have appeared, without those that another task of the same batch is to write."""
+def created_since(session: Session, before: Watched, calls: Iterable[str] = ()) -> tuple[str, ...]:
+    """The new files that the task, its command or one of the agent's `calls` names. Any other is someone else's."""
+    new = _new_files(session, before)
+    if not new:
+        return ()
+    task = session.task
+    command = session.command.words if session.command else ()
+    said = as_typed("\n".join([task.description, *before.places, *command, *calls]))  # a ledger keeps no description
+    said, outputs = said.replace("\\ ", " ").casefold(), Globs(task.outputs, task.search_folders)
+    return tuple(path for path in new if outputs.matches(path) or _is_named_in(said, path))
+
+
+def _is_named_in(text: str, path: str) -> bool:
+    """As a whole: "data.pdf" does not name a.pdf."""
+    name = as_typed(os.path.basename(path)).casefold()
+    return name in text and re.search(rf"(?<![a-z0-9_-]){re.escape(name)}", text) is not None
+
+
+def _new_files(session: Session, before: Watched) -> list[str]:
+    """Without those that another task of the same batch is to write."""
     now = {path for place in before.places for path in _files_at(session, place) or ()}
-    return tuple(sorted(now.difference(before.present, session.others_outputs)))
+    return sorted(now.difference(before.present, session.others_outputs))
 
 
 def created_by_attempts(session: Session) -> set[str]:
@@ -46,7 +66,7 @@ def _note_what_a_killed_run_left(session: Session) -> None:
     [record] = ledger.records(task)
     if record.status == "interrupted" and record.attempts and record.attempts[-1].ended_at is None:
         checked = last_check[1]
-        new = created_since(session, checked.watched)
+        new = _new_files(session, checked.watched)
         empty = tuple(path for path in new if os.path.isfile(path) and not os.path.getsize(path))
         ledger.note_attempt(task, replace(record.attempts[-1], created=empty), checked.fingerprint)
 

@@ -3,15 +3,32 @@
 The task's own limits deny. The provider's only warn, since a client may have dropped old images from the history.
 """
 
+import re
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from prespawn.core.allowance import Allowance, Bound, totals_of
 from prespawn.core.events import Deny, ToolCall, ToolResult
 from prespawn.core.files import InputFile
+from prespawn.core.opens import Opens
 
 _WAY_FORWARD = "Go on with what you have seen, or get what you need as text with a command-line tool."
+
+
+def part_read(call: ToolCall, file: InputFile, opens: Opens) -> InputFile:
+    """A PDF with only the pages that this call sends, and their share of its bytes."""
+    if file.kind != "pdf" or not file.pages or call.attached:
+        return file
+    pages = opens.first_pages or file.pages
+    if call.input.get("pages"):
+        ranges = re.findall(r"(\d{1,9})(\s*-\s*(\d{1,9})?)?", str(call.input["pages"]))
+        spans = [(int(first), int(last or file.pages) if dash else int(first)) for first, dash, last in ranges]
+        pages = sum(len(range(first, min(last, file.pages) + 1)) for first, last in spans)
+    pages = min(pages, file.pages)
+    return replace(file, pages=pages, bytes=(file.bytes or 0) * pages // file.pages)
 
 
 class Tally:

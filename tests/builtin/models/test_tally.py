@@ -3,6 +3,7 @@
 import pytest
 
 from prespawn import Guard
+from tests.builtin.convert import inbox
 
 READ = ("read_file", {"path": "good.png"})
 
@@ -43,3 +44,13 @@ def test_the_providers_total_warns_once(image):
         decisions = [(guard.before_tool(*READ), guard.after_tool(*READ, "seen")) for _ in range(12)]
     assert not any(before.denied for before, _ in decisions)
     assert [number for number, (_, after) in enumerate(decisions, 1) if after.warning] == [9]
+
+
+def test_a_pdf_counts_by_the_pages_that_are_read(project):
+    project.write("a.pdf", inbox.long_pdf(30))
+    with Guard({"limits": {"request_pages": 40, "pdf_pages": 40}, "loop_guard": {"threshold": 0}}) as guard:
+        reads = [
+            guard.before_tool("Read", {"file_path": "a.pdf", "pages": pages}) for pages in ("1-20", "3", "21-", "1-10")
+        ]
+    assert [read.denied for read in reads] == [False, False, False, True]
+    assert "holds 41 pages" in reads[-1].reason

@@ -15,6 +15,7 @@ _WITH_PAGER = Opens(
     resizes_images=True,
     shrunk_side=2000,
     pages_pdfs=True,
+    first_pages=10,
     whole_bytes=20 * MIB,
     refuses_before_hooks=True,
     limits=Limits(image_bytes=128 * MIB, image_formats=WEB_FORMATS),
@@ -24,6 +25,7 @@ _WITHOUT_PAGER = replace(
     _WITH_PAGER,
     most_bytes={"pdf": 20 * MIB},
     pages_pdfs=False,
+    first_pages=None,
     whole_pages=10,
     remedy="let Claude Code page it: `apt-get install poppler-utils` (on macOS: `brew install poppler`)",
 )

@@ -15,8 +15,8 @@ def opening(tool, **arguments):
     ("command", "shown", "scope"),
     [
         ("ls -la && pwd", [], None),
-        ("echo 'Summary of `q3.pdf`' > a.md", [], None),
-        ("mkdir -p out\ncat > out/a.md <<'EOF'\n$(not run) it's q3.pdf\nEOF\ngit status", [], None),
+        ("echo 'Summary of `q3.pdf`' > a.md", [], "named"),
+        ("mkdir -p out\ncat > out/a.md <<'EOF'\n$(not run) it's q3.pdf\nEOF\ngit status", [], "named"),
         ("find . -name '*.pdf' 2>/dev/null | head", [], None),
         ("/bin/bash -lc \"cat 'a b.txt'\"", ["/w/a b.txt"], None),
         ("cd sub; nl -ba a.txt | sed -n 1,200p", ["/w/sub/a.txt"], None),

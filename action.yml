@@ -13,7 +13,7 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v6
       with:
         python-version: "3.12"
         update-environment: false
@@ -29,7 +29,7 @@ runs:
 
     # A saved cache never changes, so each run saves a new one and restores the newest.
     - id: cache
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         path: ${{ runner.temp }}/prespawn-cache
         key: prespawn-${{ runner.os }}-${{ github.job }}-${{ strategy.job-index }}-${{ github.run_id }}
@@ -49,7 +49,7 @@ runs:
 
     # Also after a scan that failed, since the next run is then the one that people wait for.
     - if: ${{ !cancelled() && steps.cache.outcome == 'success' && steps.cache.outputs.cache-hit != 'true' }}
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
         path: ${{ runner.temp }}/prespawn-cache
         key: ${{ steps.cache.outputs.cache-primary-key }}

@@ -32,4 +32,5 @@ def imported_modules():
 def test_every_dependency_is_imported_and_every_import_is_declared():
     distributions = packages_distributions()
     imported = {name_of(distributions[module][0]) for module in imported_modules() - sys.stdlib_module_names}
-    assert imported == set(map(name_of, PROJECT["dependencies"]))
+    everywhere = [requirement for requirement in PROJECT["dependencies"] if ";" not in requirement]
+    assert imported == set(map(name_of, everywhere))

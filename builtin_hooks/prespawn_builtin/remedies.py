@@ -2,11 +2,11 @@
 
 from prespawn import Context, Limits, shell_word
 
-_SWITCH = "set `convert: true` in the task"
+_SWITCH = "set `convert: true` in a task file"
 
 BY_PASSWORD = (
-    "put the password in a variable and name that under `password_env` in the task, "
-    "or make an open copy with `prespawn convert {path} --password-env VARIABLE`"
+    "put the password in a variable and name that under `password_env` in a task file, "
+    "or make an unlocked copy with `prespawn convert {path} --password-env VARIABLE`"
 )
 
 

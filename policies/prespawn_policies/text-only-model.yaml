@@ -1,6 +1,6 @@
 # The model takes text alone: images are kept from it, and PDFs reach it as extracted text.
 #
-# For a local or unlisted model. This merges with the task's `model: NAME`. A list of candidates replaces it, so give
+# For a local or unlisted model. This merges with the task's `model: NAME`. A list of models replaces it, so give
 # each of those its own `input:`.
 #
 # Images are not forbidden here, on purpose. The gate already denies every image to such a model, and a forbid would

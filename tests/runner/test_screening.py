@@ -92,7 +92,7 @@ def test_a_result_keeps_its_fit_media_and_loses_the_rest(shape):
         assert "Image withheld" in str(guard.after_tool("shoot", {}, RESULTS[shape]("truncated.png")).output)
     with Guard(model_input="text") as guard:
         assert "takes no images" in str(guard.after_tool("shoot", {}, output).output)
-    assert "Image from shoot was withheld" in guard.record.findings[0].message
+    assert "Image from shoot was kept from the model" in guard.record.findings[0].message
 
 
 def test_the_rest_of_a_result_is_kept():
@@ -184,7 +184,7 @@ def test_observing_changes_nothing():
     with Guard({"enforce": "observe"}, model=CLAUDE) as guard:
         assert guard.screen(request) is request
         assert guard.after_tool("shoot", {}, request).output is request
-    assert "would have been withheld" in guard.record.findings[0].message
+    assert "would have been kept from the model" in guard.record.findings[0].message
 
 
 def thinking(signature):

@@ -58,7 +58,7 @@ CODES = (
 MAX_MEMBERS = 2000
 MAX_MEMBER_BYTES = 256 * 1024**2
 
-FETCH_AGAIN = "download or export it again; retrying the task will not help"
+FETCH_AGAIN = "download or export it again; retrying will not help"
 
 # Inflating this much takes a few seconds, and no honest document of ordinary size comes near it.
 _INFLATED_BYTES = 1024**3

@@ -40,7 +40,7 @@ def forbidden(use: Use, extension: str, tool: str, context: Context) -> Deny:
         cause = f"may not be written: this task forbids changing {files} directly"
         return _deny(path, cause, "If a program generates it, run that program; else leave it as it is.", context)
     if use.rule == "read":
-        return _deny(path, f"may not be read: this task forbids reading {files}", _instead(path, context), context)
+        return text_instead(path, f"may not be read: this task forbids reading {files}", context)
     place = "shell commands" if use.rule == "shell" else f"the tool {quoted(tool)}"
     sidecar = context.sidecar(path) if os.path.isfile(path) and context.file_type(path) else None
     advice = _use_text(sidecar) if sidecar and sidecar.has_text else "Go on without it, and say so if you cannot."
@@ -53,7 +53,15 @@ def media_unseen(path: str, modality: str, context: Context) -> Deny:
 
 
 def text_instead(path: str, cause: str, context: Context) -> Deny:
-    return _deny(path, cause, _instead(path, context), context)
+    is_known = os.path.isfile(path) and context.file_type(context.true_name(path))
+    shown = context.present(path, with_text=True) if is_known else None
+    if shown and shown.blocker and not (shown.converted or shown.text) and context.may_hand_over(path):
+        # The file's own fault comes first, since clients cut a long denial short.
+        fault = f"cannot be read ({shown.blocker.code}): {printable(shown.blocker.message)}"
+        failure = f" It was not converted: {_sentence(shown.not_converted.message)}" if shown.not_converted else ""
+        advice = f"There is no text to read in its place.{failure} It also {_sentence(cause)} Report that."
+        return _deny(path, fault, advice, context)
+    return _deny(path, cause, _instead(path, shown, context), context)
 
 
 def copies_instead(path: str, shown: Presentation, context: Context) -> Deny:
@@ -104,22 +112,17 @@ def _sentence(text: str) -> str:
     return f"{printable(text).rstrip('.')}."
 
 
-def _instead(path: str, context: Context) -> str:
+def _instead(path: str, shown: Presentation | None, context: Context) -> str:
     """The way forward for a file that is withheld."""
     if not os.path.isfile(path):
         return "There is no such file at present, so no text of it either."
-    file_type = context.file_type(context.true_name(path))
-    shown = context.present(path, with_text=True) if file_type else None
     if shown and shown.converted:
         return _use_copies(shown, context)
     if shown and shown.text:
         return _with_page_pictures(_use_text(shown.text), shown, context)
     if shown and not context.may_hand_over(path):
         return _NOT_HANDED_OVER
-    if shown and shown.blocker:
-        failure = f" It was not converted: {_sentence(shown.not_converted.message)}" if shown.not_converted else ""
-        cause = f"({shown.blocker.code}): {_sentence(shown.blocker.message)}{failure}"
-        return f"There is no text to read in its place {cause} Report that."
+    file_type = context.file_type(context.true_name(path))
     if file_type and file_type.modality in MEDIA:
         return MEDIA[file_type.modality].advice
     fault = shown.not_extracted if shown else None

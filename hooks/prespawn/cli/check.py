@@ -1,4 +1,4 @@
-"""Judge tasks before anything is spawned, and exit with the worst verdict."""
+"""Check tasks and their files without starting an agent, and exit with the worst verdict."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -26,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("tasks", nargs="*", metavar="TASK.yaml", help="task files, or folders of them")
     parsing.add_task_flags(parser)
     parser.add_argument("--static", action="store_true", help="for CI: ask no server, run no script, record nothing")
-    parser.add_argument("--addendum-file", metavar="FILE", help="write the addendum here, for a wrapper to inject")
+    parser.add_argument("--addendum-file", metavar="FILE", help="write the text for the system prompt here")
     parsing.add_format(parser, *parsing.CI_FORMATS)
     parser.set_defaults(intermixed=True)
 

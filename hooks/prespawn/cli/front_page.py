@@ -49,7 +49,7 @@ def _help(own: Sequence[str], added: Mapping[str, Command]) -> list[str]:
     return [
         "usage: prespawn COMMAND [ARGUMENTS]    (COMMAND --help says more; --version)",
         "",
-        "Check a task's inputs before an LLM agent spawns, gate its tools, and say why a run failed.",
+        "Check a task's inputs before an LLM agent starts, gate its tools, and say why a run failed.",
         "",
         *table([(name, summary.splitlines()[0]) for name, summary in summaries.items()], "  "),
         "",

@@ -1,4 +1,4 @@
-"""Answer one of an agent's hook events from stdin, with no wrapper.
+"""Answer one of an agent's hook events from stdin. `install` sets this up.
 
 A denial is JSON with exit code 0, a pass is silence, and a fault exits 2, which the agent takes for a denial.
 """

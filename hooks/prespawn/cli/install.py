@@ -1,4 +1,4 @@
-"""Add `prespawn hook` to this project's settings for an agent, so that the policy holds without the wrapper."""
+"""Add `prespawn hook` to this project's settings for an agent, so that the rules hold without `prespawn run`."""
 
 import os
 import sys

@@ -30,7 +30,7 @@ def parser_for(name: str, summary: str, example: str, *, add_help: bool = True) 
         add_help=add_help,
     )
     places = parser.add_argument_group("folders")
-    places.add_argument("--state-dir", metavar="DIR", help="for the ledger and raw streams (PRESPAWN_STATE_DIR)")
+    places.add_argument("--state-dir", metavar="DIR", help="for the ledger and saved output (PRESPAWN_STATE_DIR)")
     places.add_argument("--cache-dir", metavar="DIR", help="for inspections and sidecars (PRESPAWN_CACHE_DIR)")
     return parser
 

@@ -1,4 +1,4 @@
-"""Remove old raw streams, sidecars, copies and cached inspections, and all open copies. The ledger's records stay."""
+"""Remove old saved output, sidecars, copies and cached checks, and all unlocked copies. The ledger stays."""
 
 import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace

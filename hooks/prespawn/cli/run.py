@@ -1,4 +1,4 @@
-"""Check each task, then spawn its agent under the gate, and classify and record the run."""
+"""Check each task, then start its agent under the gate, and classify and record the run."""
 
 import os
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace

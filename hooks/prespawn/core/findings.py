@@ -53,7 +53,7 @@ CODES = (
     FindingCode("reference-unresolved", "warn", "A file to be read is not on disk, or could be any of several."),
     FindingCode("model-unknown", "warn", "Nothing says which inputs the model takes."),
     FindingCode("model-overridden", "warn", "The agent's command names another model than the task does."),
-    FindingCode("model-unavailable", "block", "No candidate model can serve the task now."),
+    FindingCode("model-unavailable", "block", "None of the task's models can serve it now."),
     FindingCode("input-rejected-before", "block", "The provider refused these same inputs in the last run."),
     FindingCode("check-timeout", "block", "Checking the file took longer than the limit.", about="limit"),
     FindingCode("check-crashed", "block", "A parser or plugin crashed, so the check did not finish."),

@@ -58,7 +58,7 @@ def model_doubts(session: Session, presentations: Sequence[Presentation]) -> Ite
     """What is not known of the session's model, and matters."""
     model = session.model
     if model.doubt:
-        yield Finding("model-unknown", model.doubt, "check the candidate's endpoint and api_key_env")
+        yield Finding("model-unknown", model.doubt, "check the model's endpoint and api_key_env")
     if model.input is not None:
         return
     media = {file_type.kind for file_type in session.file_types if file_type.modality}

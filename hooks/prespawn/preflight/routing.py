@@ -179,7 +179,7 @@ class Router:
         session, task, files = self._session, self._session.task, self._inputs.files
         skip = task.when_no_model == "skip"
         reasons = "; ".join(f"{entry.model or 'the endpoint'}: {entry.reason}" for entry in passed)
-        fix = "start the server, or add another candidate under `model:`"
+        fix = "start the server, or list another model under `model:`"
         finding = Finding(
             "model-unavailable", f"no model is available ({reasons})", fix, severity="warn" if skip else "block"
         )

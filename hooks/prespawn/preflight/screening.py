@@ -155,6 +155,6 @@ def _finding(subject: str, verdict: MediaVerdict, is_enforced: bool) -> Finding:
     severity: Severity | None = None if is_enforced else "warn"
     if verdict.is_converted:
         return Finding("input-converted", f"{subject} {was} converted: {verdict.cause}", severity=severity)
-    outcome = "replaced by its text" if verdict.text else "withheld"
+    outcome = "replaced by its text" if verdict.text else "kept from the model"
     fix = "don't trust what the run says of it; fix its source, or use a model that takes it"
     return Finding("input-dropped", f"{subject} {was} {outcome}: {verdict.cause}", fix, severity=severity)

@@ -40,6 +40,8 @@ def report_lines(report: Report) -> Iterator[str]:
 
 def scan_lines(report: ScanReport) -> Iterator[str]:
     yield from finding_lines(report.findings)
+    if report.status != "ready" and not (report.baselined or report.stale):
+        yield "to accept these files as they are, scan with --write-baseline FILE once, and then with --baseline FILE"
     yield from scan_summary_lines(report)
 
 

@@ -233,5 +233,5 @@ class Spawn:
             cause = f'"{self._command.words[0]}" is not an agent that prespawn knows, and it never called the gate'
             fix = "name the agent with --agent, or have it call $PRESPAWN_GATE before each tool"
         severity: Severity | None = "block" if task.enforce == "require" else None
-        finding = Finding("policy-not-enforced", f"the policy was only advice: {cause}", fix, severity=severity)
+        finding = Finding("policy-not-enforced", f"the rules were not enforced: {cause}", fix, severity=severity)
         return self._session.graded([finding])

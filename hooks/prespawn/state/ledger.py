@@ -217,7 +217,7 @@ class Ledger:
         for task, text in self._read("SELECT task, attempt FROM attempts WHERE status = 'running'"):
             attempt = from_json(text, Attempt)
             if not is_locked(attempt.raw_stream or ""):
-                evidence = "its wrapper was killed, or could not record the end"
+                evidence = "prespawn was killed, or could not record the end"
                 self._mark_interrupted(task, replace(attempt, status="interrupted", evidence=evidence))
 
     def _mark_interrupted(self, task: str, attempt: Attempt) -> None:

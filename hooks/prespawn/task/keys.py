@@ -166,10 +166,10 @@ KEYS = {
     ),
     "agent": COMMAND.described("The command that `run` starts when it is given none."),
     "model": list_of(mapping_or(record(CANDIDATE), TEXT, lambda name: {"name": name})).described(
-        "A name, a mapping, or a list of candidates in order of preference."
+        "A name, a mapping, or a list of models in order of preference."
     ),
-    "complexity": TEXT.described("A free label. A candidate with `for` serves only those labels."),
-    "when_no_model": choice("block", "skip").described("What happens when no candidate is available."),
+    "complexity": TEXT.described("A free label. A model with `for` serves only those labels."),
+    "when_no_model": choice("block", "skip").described("What happens when none of the models is available."),
     "forbid_tool_on_extension": _RULES.described("Extensions not to be read, or extensions by tool kind or name."),
     "allow_tool_on_extension": _RULES.described("The same forms. Lifts an inherited forbid."),
     "tools": mapping_of(record(TOOL)).described("What your own tools do: which arguments they read, write or run."),
@@ -177,7 +177,7 @@ KEYS = {
     "enforce": choice("auto", "best-effort", "require", "observe").described("How hard the policy is held to."),
     "limits": record(LIMITS).described("Overrides for the provider's limits, and caps on checking one file."),
     "severity": mapping_of(choice("block", "warn", "ignore")).described("The severity of any finding code."),
-    "timeout": TIME_LIMIT.described("Wall-clock limit from the first spawn, retries and verification included."),
+    "timeout": TIME_LIMIT.described("Time limit from the agent's first start, retries and verification included."),
     "idle_timeout": TIME_LIMIT.described("Ends an attempt with no output, hook event or running tool for this long."),
     "max_rounds": number(int, 0).described("How many turns with tool calls the model may take. 0 is unbounded."),
     "loop_guard": record(LOOP_GUARD).described("What happens when one failure repeats, or calls bring nothing new."),

@@ -78,7 +78,7 @@ class Merged:
             self.candidates = [_deep_merge(candidate, models[0]) for candidate in self.candidates]
             return
         if not all(model.get("name") for model in models):
-            raise node.error("each candidate under model needs a name")
+            raise node.error("each model in the list needs a name")
         known = {} if isinstance(node.value, list) else {c["name"]: c for c in reversed(self.candidates)}
         self.candidates = [_deep_merge(known.get(model["name"], self.for_any_model), model) for model in models]
 

@@ -96,7 +96,7 @@ def test_denial_names_a_sidecar_that_can_be_read(project, gate):
     [
         ("partly-scanned.pdf", "(no text on page"),
         ("scanned.pdf", "probably a scan"),
-        ("encrypted.pdf", "no text to read in its place (pdf-encrypted)"),
+        ("encrypted.pdf", '"encrypted.pdf" cannot be read (pdf-encrypted): needs a password. There is no text'),
         ("good.xlsx", "Read its text instead"),
         ("good.xls", "Read its text instead"),
         ("good.png", "command-line tools"),
@@ -117,7 +117,7 @@ def test_denial_says_when_the_text_is_not_ready(project, gate, monkeypatch):
 
 
 def test_denial_of_a_link_names_its_target(tree, gate):
-    assert gate([".pdf"]).read("link.txt").reason.startswith('"link.txt" (a link to "x.pdf") may not be read')
+    assert gate([".pdf"]).read("link.txt").reason.startswith('"link.txt" (a link to "x.pdf") ')
 
 
 def test_one_glob_makes_only_a_few_sidecars(project, gate):

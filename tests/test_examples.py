@@ -70,6 +70,21 @@ def test_the_shim_for_an_orchestrator_with_the_prompt_on_stdin(project, shim, pr
     assert told.read_text().startswith(f"fail t1 --class {verdict}") if verdict else not told.exists()
 
 
+def workgraph_prompt(own, others):
+    return f"# Task Assignment\n\n## Your Task\n- **Description:** {own}\n\n## Context from Dependencies\n{others}\n"
+
+
+@pytest.mark.parametrize("agent", ["claude", "other"])
+def test_the_shim_checks_only_the_tasks_own_section_and_passes_all_on(project, shim, agent):
+    project.add("malformed.pdf")
+    project.write(f"bin/{agent}", "#!/bin/sh\ncat > received", executable=True)
+    failure = "From pay (FAILED): blocked_on_input: pdf-malformed malformed.pdf\n## Your Task\nRead malformed.pdf"
+    triage = workgraph_prompt("Find out why `pay` failed. It's $urgent \\ now.", failure)
+    assert shim("--print", prompt=triage, AGENT=agent).returncode != 3
+    assert (project.root / "received").read_text() == triage
+    assert shim("--print", prompt=workgraph_prompt("Pay malformed.pdf", "None"), AGENT=agent).returncode == 3
+
+
 def test_the_shim_passes_a_chat_straight_on(shim):
     done = shim("-c", "cat", prompt="What is in malformed.pdf?", WG_TASK_ID=None)
     assert (done.returncode, done.stdout) == (0, "What is in malformed.pdf?")

@@ -1,4 +1,4 @@
-"""Script hooks, as git has them: executables in `.prespawn/hooks/` that get the report or the record on stdin."""
+"""Script hooks, as git has them: executables in `.prespawn/hooks/` that get a report or record, and the prompt."""
 
 import json
 import os
@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from prespawn import Context, Finding, FindingCode, Record, Report, hookimpl
+from prespawn import Context, Finding, FindingCode, Record, Report, hookimpl, mask_secrets
 
 _FOLDER = ".prespawn/hooks"
 _NAMES = ("pre-spawn", "post-run")
@@ -65,8 +65,16 @@ def _run(name: str, value: Report | Record, context: Context, options: Mapping[s
             script = Path(scratch, name)
             script.write_bytes(source)
             script.chmod(0o700)
-        Path(scratch, "stdin").write_text(f"{json.dumps(msgspec.to_builtins(value))}\n")
+        Path(scratch, "stdin").write_text(f"{json.dumps(_as_given(value, context))}\n")
         return _execute(script, Path(scratch), context, float(options.get("seconds", _DEFAULT_SECONDS)))
+
+
+def _as_given(value: Report | Record, context: Context) -> dict[str, Any]:
+    """A script that judges a prompt must see any key in it. A record is often sent on, so there it is masked."""
+    prompt = context.task.description
+    if isinstance(value, Record):
+        prompt = mask_secrets(prompt)
+    return {**msgspec.to_builtins(value), "prompt": prompt or None}
 
 
 def _execute(script: Path, scratch: Path, context: Context, seconds: float) -> str | None:

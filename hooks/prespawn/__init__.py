@@ -60,6 +60,7 @@ if TYPE_CHECKING:
     from prespawn.core.records import Report as Report
     from prespawn.core.records import ScanReport as ScanReport
     from prespawn.core.records import Verification as Verification
+    from prespawn.core.secrets import mask_secrets as mask_secrets
     from prespawn.core.secrets import without_secrets as without_secrets
     from prespawn.core.task import Task as Task
     from prespawn.core.text import printable as printable
@@ -105,7 +106,7 @@ else:
         "core.opens": "Opens",
         "core.presentation": "Conversion Converted Copy Target Presentation",
         "core.records": "Attempt Classification Denial OutputFile PassedOver Record Report ScanReport Verification",
-        "core.secrets": "without_secrets",
+        "core.secrets": "mask_secrets without_secrets",
         "core.task": "Task",
         "core.text": "printable shell_word size",
         "diagnosis.classify_error": "classify_error",

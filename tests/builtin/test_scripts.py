@@ -53,3 +53,13 @@ def test_a_script_that_the_agent_adds_is_not_run(project):
 def test_outside_git_the_scripts_mark_the_projects_root(project):
     script(project, "pre-spawn", "exit 1")
     assert project.cli("check", project.task("tasks/a.yaml")).returncode == 3
+
+
+def test_scripts_get_the_prompt_and_after_the_run_its_keys_are_masked(project):
+    script(project, "pre-spawn", "cat > before.json")
+    script(project, "post-run", "cat > after.json")
+    key = "sk-ant-api03-" + "x7Q" * 20
+    assert project.cli("run", "--prompt", f"Log in with {key}", "--", "true").returncode == 0
+    before, after = (json.loads((project.root / name).read_text())["prompt"] for name in ("before.json", "after.json"))
+    assert before == f"Log in with {key}"
+    assert after.startswith("Log in with ") and key not in after

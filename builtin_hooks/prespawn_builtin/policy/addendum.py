@@ -1,5 +1,6 @@
 """The paragraph that tells the agent the rules before it runs into them."""
 
+import os
 from collections.abc import Iterator, Sequence
 
 from prespawn import Context, InputFile, Presentation, Report
@@ -24,7 +25,7 @@ _ASK_THE_GATE = (
 
 def addendum(report: Report, context: Context) -> str | None:
     rules = [*_task_rules(context), *_model_rules(context)]
-    is_enforced = context.task.enforce != "observe"
+    is_enforced = _is_enforced(context)
     lines = []
     if rules:
         lines += ["File rules for this task:", *(f"- {rule}" for rule in rules)]
@@ -36,6 +37,10 @@ def addendum(report: Report, context: Context) -> str | None:
     if is_enforced and may_meet_one and context.opens.refuses_before_hooks:
         lines.append(_ASK_THE_GATE)
     return "\n".join(lines) or None
+
+
+def _is_enforced(context: Context) -> bool:
+    return context.can.deny_calls and context.task.enforce != "observe"
 
 
 def _task_rules(context: Context) -> Iterator[str]:
@@ -74,8 +79,11 @@ def _withheld(report: Report, context: Context) -> Iterator[str]:
         more = f"- and {len(unlisted):,} more"
         if any(file.container for file in unlisted):
             more += " (the text of a zip, a mail or a document ends with where its files are)"
-        if context.task.enforce != "observe" and any(map(_has_stand_in, unlisted)):
+        stand_ins = [path for file in unlisted for path in (file.sidecar, *file.copies) if path]
+        if stand_ins and _is_enforced(context):
             more += ": try to read or `cat` one, and the denial names its text"
+        elif stand_ins:
+            more += f": their texts and copies are in {quoted(os.path.dirname(stand_ins[0]))}, under like names"
         yield more
     for file in files:
         if file.kind == "pdf" and file.sidecar:

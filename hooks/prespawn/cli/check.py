@@ -18,6 +18,7 @@ from prespawn.task.load import Options, load_task
 EXAMPLE = """
 prespawn check task.yaml
 prespawn check --prompt "Summarise q3.pdf" --model claude-sonnet-5 --format json
+prespawn check task.yaml --agent claude --sidecar-dir texts --addendum-file addendum.txt
 prespawn check --static tasks/*.yaml --format github
 """
 
@@ -27,6 +28,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parsing.add_task_flags(parser)
     parser.add_argument("--static", action="store_true", help="for CI: ask no server, run no script, record nothing")
     parser.add_argument("--addendum-file", metavar="FILE", help="write the text for the system prompt here")
+    parser.add_argument("--agent", metavar="CLIENT", help="judge for this client, which you will start yourself")
+    parser.add_argument("--sidecar-dir", metavar="DIR", help="put texts and copies here, where your agent may read")
     parsing.add_format(parser, *parsing.CI_FORMATS)
     parser.set_defaults(intermixed=True)
 
@@ -74,7 +77,13 @@ class _Checks:
         try:
             with output.plugins_to_stderr():
                 report = check_task(
-                    task, self._options, static=arguments.static, force=arguments.force, promised=others
+                    task,
+                    self._options,
+                    static=arguments.static,
+                    force=arguments.force,
+                    promised=others,
+                    agent=arguments.agent,
+                    sidecar_dir=arguments.sidecar_dir,
                 )
         except UsageError as error:
             self._fail(file, str(error))

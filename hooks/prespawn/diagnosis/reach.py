@@ -130,7 +130,7 @@ class _Tracer:
         for path in map(self._real, opening.shown):
             if path in self._known:
                 self._showing[path].append(call)
-            elif os.path.basename(os.path.dirname(os.path.dirname(path))) == "sidecars":  # made since the check
+            elif _is_in_cache(path):  # made since the check
                 yield Opening(scope="any"), entry
             else:
                 self._strangers[os.path.basename(path)].append((path, call))
@@ -195,7 +195,8 @@ class _Tracer:
 
     def _may_have_opened(self, file: InputFile, forms: Collection[str], since: int) -> bool:
         """What ran before a read that failed was not in its place, unless it names the file."""
-        latest = self._vague.last_of_text if self._modality(file.path) == "text" else self._vague.last_of_any
+        is_within_a_search = self._modality(file.path) == "text" or (file.sidecar and not _is_in_cache(file.sidecar))
+        latest = self._vague.last_of_text if is_within_a_search else self._vague.last_of_any
         return latest > since or _names(self._vague.words, forms)
 
     def _may_have_gone_unseen(self, file: InputFile) -> bool:
@@ -211,6 +212,11 @@ class _Tracer:
 
     def _real(self, path: str) -> str:
         return os.path.realpath(self._session.task.workdir / path)
+
+
+def _is_in_cache(path: str) -> bool:
+    """Whether it lies where texts and copies go, unless `--sidecar-dir` says otherwise."""
+    return os.path.basename(os.path.dirname(os.path.dirname(path))) == "sidecars"
 
 
 def _names(words: str, paths: Collection[str]) -> bool:

@@ -19,7 +19,8 @@ from prespawn.state.temporary import is_private, make_private, private_folders
 
 _LOCK = "in-use"
 _FULL_DISK_BYTES = 1024**2  # with less than this free, the next long document would not fit
-_OUR_PATH = re.compile(r"derived/[0-9a-f]{32}|sidecars/[0-9a-f]{12}/(.*-)?[0-9a-f]{12,16}[-.].*")
+_OUR_NAME = re.compile(r"(.*-)?[0-9a-f]{12,16}[-.].*")
+_OUR_PATH = re.compile(r"derived/[0-9a-f]{32}|sidecars/[0-9a-f]{12}/" + _OUR_NAME.pattern)
 
 
 class DerivedFolders:
@@ -27,10 +28,15 @@ class DerivedFolders:
 
     Open copies of locked files are private, since CI saves the cache folder. A `lasting` private folder is shared by
     every command that uses this cache, and stays until `prune`. Any other belongs to one run, and ends with it.
+
+    A `chosen` folder is the user's own, and takes the place of the one that the agent may read.
     """
 
-    def __init__(self, cache_dir: Path, owner: str, *, private: bool, lasting: bool) -> None:
+    def __init__(
+        self, cache_dir: Path, owner: str, *, private: bool, lasting: bool, chosen: Path | None = None
+    ) -> None:
         self._cache_dir, self._private = cache_dir, private
+        self.chosen = _prepared(chosen) if chosen else None
         self._owner = sha256(os.fsencode(owner)).hexdigest()[:12]
         self._own = _private_folder(cache_dir, os.urandom(6).hex()) if private and not lasting else None
         self._lock = (self._own / _LOCK).open("wb") if self._own else None
@@ -52,7 +58,12 @@ class DerivedFolders:
     @property
     def readable(self) -> Path:
         """The folder that the agent is allowed to read."""
-        return self._made(self.root / "sidecars" / self._owner)
+        return self.chosen or self._made(self.root / "sidecars" / self._owner)
+
+    def holds(self, path: str) -> bool:
+        """Whether this is a text, a copy or a member that was made for the agent."""
+        folder, name = os.path.split(os.path.realpath(path))
+        return _OUR_NAME.fullmatch(name) is not None and folder == os.path.realpath(self.readable)
 
     def close(self) -> None:
         if self._own and self._lock:
@@ -65,6 +76,19 @@ class DerivedFolders:
             for level in (self.root, folder.parent, folder) if not folder.is_dir() else ():
                 level.mkdir(mode=0o700, parents=True, exist_ok=True)
         return folder
+
+
+def _prepared(folder: Path) -> Path:
+    """A folder that is made here is kept out of git."""
+    try:
+        if not folder.is_dir():
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            (folder / ".gitignore").write_text("*\n")
+    except OSError as error:
+        raise UsageError(f"--sidecar-dir: {folder} cannot be made a folder: {error.strerror}") from None
+    if not os.access(folder, os.W_OK):
+        raise UsageError(f"--sidecar-dir: {folder} cannot be written")
+    return folder
 
 
 def prune_derived(cache_dir: Path, *, before: float) -> list[int]:

@@ -28,6 +28,7 @@ class Abilities(NamedTuple):
     keep_records: bool = True  # write to the ledger, and hold a task's past against it
     take_time: bool = True  # False while an agent waits for a hook that starts anew for each tool call
     leave_open_copies: bool = True  # keep the unlocked copies of locked files until `prune` removes them
+    deny_calls: bool = True  # False for an agent that the caller starts itself, with no hook installed
 
 
 ABILITIES = {

@@ -120,7 +120,8 @@ def _exclusions(session: Session) -> Callable[[str], bool]:
     listed = no_inputs_of(task)
     created = created_by_attempts(session) if session.can.keep_records else set()
     created -= {os.path.normpath(folder / name) for folder in task.search_folders for name in task.attachments}
-    return lambda path: path in created or listed(path)
+    folders = session.derived.folders  # one that the user has chosen may lie among the inputs
+    return lambda path: path in created or listed(path) or (folders.chosen is not None and folders.holds(path))
 
 
 def _watched(session: Session, references: Iterable[Reference]) -> Watched:

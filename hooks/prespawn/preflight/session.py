@@ -175,7 +175,7 @@ class Session(FileLookup):
 
     def may_hand_over(self, path: str | Path) -> bool:
         located = self.task.workdir / path
-        if os.path.normpath(located) in self.find_inputs() or self._is_ours(Path(self.locate(path))):
+        if os.path.normpath(located) in self.find_inputs() or self.derived.folders.holds(self.locate(path)):
             return True
         launch = self.launch_for(self.candidate)
         if self.agent and not self.command:
@@ -184,11 +184,7 @@ class Session(FileLookup):
 
     def is_sidecar(self, path: str | Path) -> bool:
         located = self.locate(path)
-        return is_named_as_a_text(located) and self._is_ours(Path(located))
-
-    def _is_ours(self, path: Path) -> bool:
-        real = path.resolve()
-        return real.parent.parent.name == "sidecars" and real.parent == self.derived.folders.readable.resolve()
+        return is_named_as_a_text(located) and self.derived.folders.holds(located)
 
     # Models
 
@@ -227,6 +223,7 @@ def open_session(
     host: Host | None = None,
     plugins: Plugins | None = None,
     command: AgentCommand | None = None,
+    sidecar_dir: Path | None = None,
     deep: bool = True,
     jobs: int | None = None,
 ) -> Iterator[Session]:
@@ -239,7 +236,7 @@ def open_session(
     owner = str(task.root) if mode == "hook" else f"{task.root}\0{task.id}"
     # A client may read in one folder only, so a task with passwords keeps all its texts with its open copies.
     is_private = mode in ("convert", "unpack") or (bool(task.password_env) and can.make_sidecars)
-    folders = DerivedFolders(cache_dir, owner, private=is_private, lasting=can.leave_open_copies)
+    folders = DerivedFolders(cache_dir, owner, private=is_private, lasting=can.leave_open_copies, chosen=sidecar_dir)
     with closing(folders), closing(Cache(cache_dir)) as inspections:
         yield Session(
             task=task,

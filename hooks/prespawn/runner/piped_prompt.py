@@ -17,8 +17,11 @@ from prespawn.task.load import MAX_DESCRIPTION, decode_prompt, read_prompt
 _SECONDS_FOR_FIRST_BYTE = 10
 
 
-def with_piped_prompt(task: Task, command: AgentCommand, host: Host) -> tuple[Task, AgentCommand]:
-    """Where the agent will read its prompt from stdin: the task with that prompt, and a command that replays it."""
+def with_piped_prompt(task: Task, command: AgentCommand, host: Host, own_part: str | None) -> tuple[Task, AgentCommand]:
+    """Where the agent will read its prompt from stdin: the task with that prompt, and a command that replays it.
+
+    An orchestrator may paste other tasks' text into a prompt. If the prompt holds `own_part`, only that is checked.
+    """
     if command.holds("{prompt}") or not command.adapter().reads_prompt_from_stdin(command.launch(task, Candidate())):
         return task, command
     data = _read_own_stdin(host) if command.stdin is None else command.stdin
@@ -27,7 +30,9 @@ def with_piped_prompt(task: Task, command: AgentCommand, host: Host) -> tuple[Ta
     prompt = decode_prompt(data)
     if len(prompt) > MAX_DESCRIPTION:
         raise UsageError(f"the prompt on stdin is past the limit of {MAX_DESCRIPTION:,} characters")
-    return replace(task, description=_joined(task.description, prompt)), command._replace(stdin=data)
+    if not (own_part and own_part.strip() and own_part in prompt):
+        task = replace(task, description=_joined(task.description, prompt))
+    return task, command._replace(stdin=data)
 
 
 def _joined(description: str, prompt: str) -> str:

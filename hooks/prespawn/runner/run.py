@@ -111,7 +111,7 @@ def run_task(
     plugins = Plugins(task)
     env = {**host.env, **(connections.env or {})}
     command = AgentCommand.of(_words(task, words), plugins, env, connections.agent)._replace(stdin=connections.stdin)
-    task, command = with_piped_prompt(task, command, host)
+    task, command = with_piped_prompt(task, command, host, options.get("prompt"))
     task = command.followed(named(_described(task, command), command.words))
     with open_session(task, "run", options, host=host, plugins=plugins, command=command) as opened:
         session = dataclasses.replace(opened, others_outputs=others_outputs)

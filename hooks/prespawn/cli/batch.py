@@ -17,10 +17,12 @@ from prespawn.core.errors import UsageError
 from prespawn.core.records import Record
 from prespawn.core.task import Task
 from prespawn.core.text import plural
+from prespawn.files.task_files import load_task_files
 from prespawn.report.overview import cause_of
 from prespawn.report.progress import ProgressBar, progress_bar
 from prespawn.report.terminal import tell
 from prespawn.report.text import dollars, last_word_lines, table
+from prespawn.runner.batch.each import load_each
 from prespawn.runner.batch.job import Died, import_ahead
 from prespawn.runner.batch.plan import Plan, plan_batch
 from prespawn.runner.batch.running import Batch
@@ -35,13 +37,17 @@ class _Crashed(Exception):
 
 
 def execute_batch(arguments: Namespace) -> int:
-    if not arguments.tasks:
+    if not (arguments.tasks or arguments.each):
         raise UsageError("--jobs, --shard and --skip-done need task files, or a folder of them")
-    if arguments.id or arguments.interactive:
+    if (arguments.id and not arguments.each) or arguments.interactive:
         raise UsageError("--id and --interactive are for one task at a time, and not for a batch")
     stdin = prompt_from_stdin(arguments)
     options = options_of(arguments)
-    plan = plan_batch(arguments.tasks, options, arguments.shard or (1, 1))
+    if arguments.each:
+        loaded = load_each(arguments.tasks, arguments.each, arguments.after_dashes, options)
+    else:
+        loaded = load_task_files(arguments.tasks, options)
+    plan = plan_batch(arguments.tasks, loaded, arguments.shard or (1, 1))
     tell(_plan_lines(plan))
     import_ahead(options)
     work = partial(_run_one, arguments, stdin, named_outputs(plan.tasks.values()))
@@ -58,6 +64,8 @@ def _run_one(
 ) -> RunResult | Exception:
     """In the task's own process. The agent's output goes only to its kept streams."""
     nowhere = os.open(os.devnull, os.O_WRONLY)
+    if stdin and task.each:  # the prompt came from there, and has been filled in since
+        stdin = task.description.encode(errors="surrogateescape")
     try:
         return run_task(
             task,

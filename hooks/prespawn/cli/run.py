@@ -16,6 +16,7 @@ EXAMPLE = """
 prespawn run task.yaml -- claude -p '{prompt}' --output-format stream-json --verbose
 prespawn run --policy documents-as-text -- codex exec "Summarise q3.pdf"
 prespawn run tasks/ --jobs 4 --skip-done
+prespawn run task.yaml --each 'inbox/*' --skip-done
 """
 
 
@@ -31,6 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--format", choices=("text", "json"), default="text", help="on stderr; a batch's JSON on stdout"
     )
     batch = parser.add_argument_group("batches")
+    batch.add_argument("--each", metavar="GLOB", action="append", help="one task for each file: {file} and {stem}")
     batch.add_argument("--jobs", "-j", metavar="N", type=parsing.count, help="tasks to run at once (default: 1)")
     batch.add_argument("--shard", metavar="I/N", type=parsing.shard, help="run only the I-th of N parts")
     batch.add_argument("--skip-done", action="store_true", help="leave out what is done, if nothing has changed since")
@@ -57,6 +59,6 @@ def execute(arguments: Namespace) -> int:
 
 def _is_a_batch(arguments: Namespace) -> bool:
     """A batch's flag makes one even of a single file, so that a glob behaves alike however many files it matches."""
-    if arguments.jobs or arguments.shard or arguments.skip_done:
+    if arguments.each or arguments.jobs or arguments.shard or arguments.skip_done:
         return True
     return len(arguments.tasks) > 1 or any(map(os.path.isdir, arguments.tasks))

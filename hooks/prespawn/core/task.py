@@ -57,6 +57,7 @@ class Task(Struct, frozen=True, kw_only=True):
     origins: dict[str, str] = {}  # "limits.pdf_pages" -> "task.yaml:7"
 
     skipped_keys: dict[str, tuple[str, ...]] = {}  # by path: those of a project file that may only forbid
+    each: dict[str, str] = {}  # under `--each`, what {file} and {stem} stand for
     description: str = ""
     attachments: tuple[str, ...] = ()
     outputs: tuple[str, ...] = ()

@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from prespawn.files.folders import Entries, Skip, list_folder, walk
-from prespawn.files.globs import alternatives, as_typed, is_glob, name_matches
+from prespawn.files.globs import alternatives, as_typed, as_written, is_glob, literal, name_matches
 
 _MAX_ENTRIES = 2_000_000
 _ENCODED = re.compile(r"[\\%~$:]")
@@ -35,6 +35,7 @@ class Finder:
         self.may_begin = cache(self._may_begin)
 
     is_glob = staticmethod(is_glob)
+    literal = staticmethod(literal)
 
     def _locate(self, name: str) -> str | None:
         """The path of what `name` names, if that exists."""
@@ -48,7 +49,7 @@ class Finder:
     def _may_begin(self, letters: str) -> bool:
         """Whether a path can begin with these letters. Most guesses end here."""
         is_prefix = letters in ("/", "\\", ".", "~", "$", "%", "file")
-        return is_prefix or any(self._listing(folder).has_beginning(letters) for folder in self._folders)
+        return is_prefix or any(self._listing(folder).has_beginning(as_written(letters)) for folder in self._folders)
 
     def glob(self, pattern: str) -> list[str]:
         """The files and folders that match, from the first of `folders` that has any.
@@ -65,7 +66,7 @@ class Finder:
     def expected(self, name: str) -> str:
         """Where a file that is not on disk was meant to be."""
         plain = name.replace("\\ ", " ") if "\\ " in name else _spellings(name)[-1]
-        return os.path.join(self._folders[0], plain.replace("\0", "\ufffd"))
+        return os.path.join(self._folders[0], as_written(plain).replace("\0", "\ufffd"))
 
     def _starts(self, name: str) -> list[str]:
         return ["/"] if name.startswith("/") else self._folders
@@ -75,7 +76,7 @@ class Finder:
             if step == "..":
                 path = os.path.dirname(os.path.realpath(path) if os.path.islink(path) else path)
             elif step not in ("", "."):
-                name = self._listing(path).find(step)
+                name = self._listing(path).find(as_written(step))
                 if name is None:
                     return None
                 path = os.path.join(path, name)
@@ -96,9 +97,9 @@ class Finder:
         if step == "**":
             yield from self._folders_below(folder)
             return
-        literal = self._follow(folder, [step])
-        if literal:  # a real name may hold brackets
-            yield literal
+        exact = self._follow(folder, [step])
+        if exact:  # a real name may hold brackets
+            yield exact
         elif is_glob(step):
             hidden = () if step.startswith((".", "~")) else (".", "~$")  # "~$" begins an Office lock file
             names = self._listing(folder).names

@@ -6,7 +6,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -19,6 +19,21 @@ _GLOB = re.compile(r"[*?]|\[[^][]+\]|\{[^{},]*,[^{}]*\}")
 _BRACES = re.compile(r"\{([^{},]*,[^{}]*)\}")
 # What editors and macOS put in a name, and what people type for it.
 _TYPED_AS = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u2013\u2014", "''\"\"----", "\u200b\u200e\u200f\ufeff")
+
+# A character of a literal name is moved this far up, into a plane for private use, where nothing is syntax.
+_LITERAL = 0xF0000
+
+
+def literal(name: str) -> str:
+    """`name` in a form that stands only for itself, in a glob and in a sentence. `as_written` turns it back."""
+    return re.sub(r"(?a)[^\w./\-\U00010000-\U0010ffff]", lambda found: chr(_LITERAL + ord(found[0])), name)
+
+
+def as_written(name: str, escape: Callable[[str], str] = str) -> str:
+    """`name` with each character that `literal` has moved put back, through `escape`."""
+    if name.isascii():
+        return name
+    return re.sub(r"[\U000f0000-\U000fffff]", lambda found: escape(chr(ord(found[0]) - _LITERAL)), name)
 
 
 def is_glob(name: str) -> bool:
@@ -50,7 +65,7 @@ def as_typed(name: str) -> str:
 
 def name_matches(name: str, pattern: str) -> bool:
     """Whether one name, with no folder, matches one step of a glob."""
-    pattern = pattern.replace("[^", "[!")
+    pattern = as_written(pattern.replace("[^", "[!"), lambda each: f"[{each}]" if each in "*?[" else each)
     return fnmatchcase(name, pattern) or fnmatchcase(_normalised(name), _normalised(pattern))
 
 
@@ -92,11 +107,11 @@ class Globs:
         if self._names_at_any_depth:
             for folder in self._folders:
                 name = name.removeprefix(os.path.join(folder, ""))
-            return [name.removeprefix("./")]
+            return [as_written(name.removeprefix("./"), _backslashed)]
         name = name.replace("\\", "/").removeprefix("./")
         # Each name is tried as it stands too, since a real one may hold brackets.
-        paths = [re.sub(r"[][*?\\ ]", r"\\\g<0>", os.path.normpath(folder / name)) for folder in self._folders]
-        return [*paths, name] if is_glob(name) else paths
+        paths = [_backslashed(os.path.normpath(folder / as_written(name))) for folder in self._folders]
+        return [*paths, as_written(name, _backslashed)] if is_glob(name) else paths
 
     def _forms(self, path: str) -> set[str]:
         """A plain name at any depth must not match a folder above the project, so then the whole path is no form."""
@@ -105,6 +120,10 @@ class Globs:
         else:
             forms = [path, *(os.path.relpath(path, folder) for folder in self._folders)]
         return {*forms, *map(_normalised, forms)}
+
+
+def _backslashed(text: str) -> str:
+    return re.sub(r"[][*?\\ !#]", r"\\\g<0>", text)
 
 
 def _readings(glob: str) -> list[str]:

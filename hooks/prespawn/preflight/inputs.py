@@ -13,7 +13,7 @@ from prespawn.core.findings import Finding
 from prespawn.core.task import Task
 from prespawn.core.text import shell_word
 from prespawn.files.contents import MAX_FILE_BYTES
-from prespawn.files.globs import Globs
+from prespawn.files.globs import Globs, as_written
 from prespawn.preflight.created import created_by_attempts, watch
 from prespawn.preflight.session import Session
 from prespawn.state.ledger import Watched
@@ -119,7 +119,8 @@ def _exclusions(session: Session) -> Callable[[str], bool]:
     task = session.task
     listed = no_inputs_of(task)
     created = created_by_attempts(session) if session.can.keep_records else set()
-    created -= {os.path.normpath(folder / name) for folder in task.search_folders for name in task.attachments}
+    attached = map(as_written, task.attachments)
+    created -= {os.path.normpath(folder / name) for name in attached for folder in task.search_folders}
     folders = session.derived.folders  # one that the user has chosen may lie among the inputs
     return lambda path: path in created or listed(path) or (folders.chosen is not None and folders.holds(path))
 

@@ -18,6 +18,7 @@ from prespawn.files.contents import head_of
 from prespawn.plugins.agent import Agent, Launch
 from prespawn.plugins.calling import Plugins
 from prespawn.state.host import Host
+from prespawn.task.placeholders import fill_command, fill_text
 
 _PROCESSES_ABOVE_A_HOOK = 3  # a shell or two, and then the client
 _BYTES_COMPARED = 200  # of a file's start, to tell whether it was pasted into the prompt
@@ -107,10 +108,12 @@ class AgentCommand(NamedTuple):
 
     def _filled(self, task: Task, candidate: Candidate, addendum: str) -> Launch:
         values = {"prompt": task.description, "model": candidate.name or "", "addendum": addendum}
+        if task.each:
+            words = fill_command(self.words, values | task.each)
+        else:
+            words = [fill_text(word, values) for word in self.words]
         command = []
-        for word in self.words:
-            # In one pass, so that a placeholder inside the user's own text stays text.
-            filled = re.sub(r"\{(prompt|model|addendum)\}", lambda found: values[found[1]], word)
+        for word, filled in zip(self.words, words, strict=True):
             becomes_a_flag = filled.startswith("-") and not word.startswith("-") and "--" not in command
             command.append(f" {filled}" if becomes_a_flag and not self.adapter.fallback else filled)
         env = environment_for(task, candidate, self.env)
@@ -125,7 +128,7 @@ def inputs_in_prompt(task: Task, command: AgentCommand | None, files: Sequence[I
     else:
         attached = "\n".join(re.findall(r'@(?:"[^"\n]*"|(?:\\ |\S)+)', task.description)).replace("\\ ", " ")
         prompt = task.description
-    options = "\n".join(command.words).replace(prompt, "") if command else ""
+    options = fill_text("\n".join(command.words), task.each).replace(prompt, "") if command else ""
     names, text = f"{attached}\n{options}", b" ".join(task.description.encode(errors="replace").split())
     return tuple(file.path for file in files if _is_named(file, names) or _is_pasted(task, file, text))
 

@@ -8,7 +8,7 @@ from prespawn.core.task import Task
 from prespawn.files.contents import stamp_of
 from prespawn.files.finder import Finder
 from prespawn.files.folders import files_below
-from prespawn.files.globs import Globs, is_glob
+from prespawn.files.globs import Globs, as_written, is_glob
 
 MAX_NAMES = 200_000  # looked at for one entry; a larger tree would hold up every check of the task
 
@@ -24,7 +24,7 @@ class Output(NamedTuple):
 def find_outputs(task: Task) -> Iterator[Output]:
     for name in dict.fromkeys(task.outputs):
         if not name.startswith("!"):
-            yield _find(task, name)
+            yield _find(task, name)._replace(name=as_written(name))
 
 
 def stamps_of_outputs(task: Task) -> dict[str, str]:

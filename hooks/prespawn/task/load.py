@@ -48,6 +48,11 @@ class Options(TypedDict, total=False):
 
 def load_task(source: TaskSource, options: Options, host: Host | None = None) -> Task:
     """Merge the project's file, the task's, policies and flags. With no file and no `id`, the id is left empty."""
+    return completed(merged_task(source, options, host), host)
+
+
+def merged_task(source: TaskSource, options: Options, host: Host | None = None) -> Task:
+    """The first half of loading, which does not look at the workdir."""
     unknown = options.keys() - Options.__annotations__.keys()
     if unknown:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
@@ -68,8 +73,12 @@ def load_task(source: TaskSource, options: Options, host: Host | None = None) ->
     sources = [layer.path for layer in layers if layer.path]
     workdir = root if path else folder
     defaults = {"id": _default_id(path, root), "root": root, "workdir": workdir, "folder": folder, "sources": sources}
-    task = _checked(msgspec.convert(defaults | _fields(merged), Task, dec_hook=lambda _, value: value))
-    return _with_rules_of_workdir(task, host)
+    return msgspec.convert(defaults | _fields(merged), Task, dec_hook=lambda _, value: value)
+
+
+def completed(task: Task, host: Host | None = None) -> Task:
+    """The second half: the checks of the whole, and the workdir's own rules."""
+    return _with_rules_of_workdir(_checked(task), host or Host.this_process())
 
 
 def _project_files_in(folder: Path) -> list[Path]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from prespawn import Context, Finder, Finding, Reference
+from prespawn import Context, Finder, Finding, Reference, Task
 from prespawn_builtin.inputs.references.asking import asks_for_content
 from prespawn_builtin.inputs.references.elsewhere import Elsewhere
 from prespawn_builtin.inputs.references.expansion import Expansion
@@ -56,7 +56,7 @@ class Description:
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._text = without_urls(context.task.description)
+        self._text = without_urls(_with_literal_names(context.task))
         self._extensions = tuple(extension for row in context.file_types for extension in row.extensions)
         self._finder = Finder(context.task.search_folders)
         self._expansion = Expansion(context)
@@ -249,6 +249,14 @@ class Description:
             yield from self._expansion.glob(pattern)
         for folder in self._folders:
             yield from self._expansion.below(folder)
+
+
+def _with_literal_names(task: Task) -> str:
+    """Under `--each`, nothing in a file's name is a glob, a second name or a word of the sentence."""
+    text = task.description
+    for name in task.each.values():
+        text = text.replace(name, Finder.literal(name))
+    return text
 
 
 def _longest_on(finder: Finder, mention: Mention, latest_start: int | None = None) -> _Named | None:

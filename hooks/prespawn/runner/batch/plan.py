@@ -9,10 +9,9 @@ from typing import NamedTuple
 from prespawn.ci.selection import check_shard, in_shard
 from prespawn.core.errors import UsageError
 from prespawn.core.task import Task
-from prespawn.files.task_files import TaskFiles, load_task_files
+from prespawn.files.task_files import TaskFiles
 from prespawn.state.places import project_root
 from prespawn.task.layers import layers_of
-from prespawn.task.load import Options
 
 
 class Plan(NamedTuple):
@@ -23,11 +22,10 @@ class Plan(NamedTuple):
     bases: list[str]  # found in a folder, and not run because other tasks extend them
 
 
-def plan_batch(names: Sequence[str], options: Options, shard: tuple[int, int]) -> Plan:
+def plan_batch(names: Sequence[str], loaded: TaskFiles, shard: tuple[int, int]) -> Plan:
     """Every file is read before anything runs, so no agent can change a later task."""
     check_shard(shard)
-    loaded = load_task_files(names, options)
-    not_to_run = _extended_paths(loaded) - set(map(os.path.abspath, names))
+    not_to_run = _extended_paths(loaded) - set(map(os.path.abspath, names)) if any(map(os.path.isdir, names)) else set()
     plan = Plan({}, {}, [])
     for file, task in loaded.tasks.items():
         if os.path.abspath(file) in not_to_run:

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from prespawn.core.task import Task
-from prespawn.files.globs import is_glob
+from prespawn.files.globs import as_written, is_glob
 
 _WILD = re.compile(r"[*?[\]{}]")
 
@@ -66,4 +66,4 @@ def _reach(task: Task, name: str) -> _Reach:
 
 
 def _path(task: Task, name: str) -> str:
-    return os.path.normpath(task.workdir / os.path.expanduser(name.replace("\\", "/")))
+    return os.path.normpath(task.workdir / as_written(os.path.expanduser(name.replace("\\", "/"))))

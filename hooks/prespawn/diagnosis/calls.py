@@ -64,6 +64,12 @@ class CallLog:
         """The sandbox's own complaint, if it has kept every command from running."""
         return None if self._has_run_a_command else self._sandbox_fault
 
+    @property
+    def possible_writes(self) -> list[str]:
+        """The words of each call that may have written a file."""
+        ran = [opening for opening, entry in self.entries.items() if entry.may_have_run]
+        return [opening.words for opening in ran if opening.scope != "text"]
+
     def note_call(self, call: ToolCall, *, in_stream: bool) -> None:
         """A stream may show a call after the hooks have told how it ended, so it reopens nothing."""
         self.has_calls |= not call.attached

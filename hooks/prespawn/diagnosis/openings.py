@@ -88,7 +88,9 @@ def _of_command(script: str, cwd: str) -> Opening:
 
 def _written_by(words: list[str]) -> list[str]:
     """In "Describe the design in notes.md", that file is taken for an input, and writing it is all that is asked."""
-    return words[1:] if words[0] == "tee" else [name for sign, name in pairwise(words) if sign.startswith(">")]
+    if words[0] in ("tee", "touch"):
+        return words[1:]
+    return [name for sign, name in pairwise(words) if sign.startswith(">")]
 
 
 def _of_pipeline(commands: list[list[str]]) -> tuple[list[str], Literal["any", "text"] | None]:

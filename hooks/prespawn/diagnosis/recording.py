@@ -9,6 +9,7 @@ from prespawn.core.errors import UsageError
 from prespawn.core.model import Candidate
 from prespawn.core.records import Attempt, Record
 from prespawn.core.secrets import masked
+from prespawn.diagnosis.calls import CallLog
 from prespawn.preflight.created import created_since
 from prespawn.preflight.session import Session
 from prespawn.state.ledger import CheckedTask, now
@@ -16,9 +17,9 @@ from prespawn.state.ledger import CheckedTask, now
 _TIMES_BEFORE_REVIEW = 3  # twice can be chance
 
 
-def record_attempt(session: Session, checked: CheckedTask, attempt: Attempt) -> Attempt:
+def record_attempt(session: Session, checked: CheckedTask, attempt: Attempt, calls: CallLog) -> Attempt:
     """Returns the attempt as it is kept, and so as it may be shown."""
-    attempt = masked(replace(attempt, created=created_since(session, checked.watched)))
+    attempt = masked(replace(attempt, created=created_since(session, checked.watched, calls.possible_writes)))
     if attempt.failure_class and _times_in_a_row(session, checked, attempt) >= _TIMES_BEFORE_REVIEW:
         hint = f"The same failure has now come {_TIMES_BEFORE_REVIEW} times in a row, so a person should look."
         if attempt.next_action != "retry":  # a hint to retry no longer holds

@@ -27,7 +27,7 @@ def watch(session: Session, places: Iterable[str]) -> Watched:
     return Watched(tuple(watched), tuple(present))
 
 
-def created_since(session: Session, before: Watched, calls: Iterable[str] = ()) -> tuple[str, ...]:
+def created_since(session: Session, before: Watched, calls: Iterable[str]) -> tuple[str, ...]:
     """The new files that the task, its command or one of the agent's `calls` names. Any other is someone else's."""
     new = _new_files(session, before)
     if not new:

@@ -43,7 +43,8 @@ class LiveAttempt:
         self._choice, self._verifier, self._interactive = choice, verifier, interactive
         session = dataclasses.replace(choice.session, agent=agent, patience=_SIDECAR_PATIENCE)
         only_warns = interactive or session.task.enforce == "observe"
-        watch = Watch(session, only_warns=only_warns, for_inputs=bool(choice.report.files))
+        may_have_inputs = bool(choice.report.files or choice.checked.watched.places)
+        watch = Watch(session, only_warns=only_warns, for_inputs=may_have_inputs)
         self.gate = Gate(session, watch)
         self.session = self.gate.session
         env = {**session.caller_env, **session.candidate.env}
@@ -154,7 +155,7 @@ class LiveAttempt:
         for stream in (self.stdout, self.stderr):
             stream.complete()
         try:
-            self.attempt = record_attempt(session, checked, attempt)
+            self.attempt = record_attempt(session, checked, attempt, watch.summary.calls)
             if attempt.failure_class == "api-error-unsupported-image" and "image" in watch.summary.media:
                 is_another = reported and not is_same_model(reported, checked.candidate.name)
                 sent_to = replace(checked.candidate, name=reported) if is_another else checked.candidate

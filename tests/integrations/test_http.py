@@ -9,7 +9,8 @@ import pytest
 
 from prespawn import Guard, UsageError
 from prespawn.integrations.http import AsyncClient, Client
-from tests.integrations.api import CLAUDE, CUT_PDF, PNG, encoded
+from tests.builtin.convert import inbox
+from tests.integrations.api import CLAUDE, CUT_PDF, PDF, PNG, encoded
 
 URL = "http://api.test"
 REFUSAL = {"error": {"message": "Could not process image"}}
@@ -37,7 +38,7 @@ def guard(project):
 def post(request, guard):
     """Returns the response, and the requests that went out for it."""
 
-    def post(body, path="/v1/messages", status=200, reply=None, **keywords):
+    def post(body, path="/v1/messages", status=200, reply=None, url=URL, **keywords):
         sent = []
 
         def answer(request):
@@ -46,8 +47,8 @@ def post(request, guard):
 
         transport = httpx2.MockTransport(answer)
         if request.param == "sync":
-            return Client(guard, transport=transport).post(URL + path, content=body, **keywords), sent
-        return asyncio.run(AsyncClient(guard, transport=transport).post(URL + path, content=body, **keywords)), sent
+            return Client(guard, transport=transport).post(url + path, content=body, **keywords), sent
+        return asyncio.run(AsyncClient(guard, transport=transport).post(url + path, content=body, **keywords)), sent
 
     return post
 
@@ -77,8 +78,12 @@ def test_only_conversations_are_edited(post):
         "/openai/deployments/mine/chat/completions?api-version=1",
         "/v1/responses/compact",
         f"/v1/projects/p/locations/l/publishers/anthropic/models/{CLAUDE}@20250929:streamRawPredict",
+        "/v1/projects/p/locations/l/endpoints/123:generateContent",
+        "/v1beta/tunedModels/mine:generateContent",
+        "/v1beta/cachedContents",
+        "/model/us.anthropic.claude-sonnet-4-5-20250929-v1:0/invoke",
     ]
-    others = ["/v1/files", "/v1/embeddings", "/v1/messages/batches"]
+    others = ["/v1/files", "/v1/embeddings", "/v1/messages/batches", "/v1beta/models/m:batchGenerateContent"]
     assert [path for path in guarded + others if post(UNFIT, path)[1][0].content != UNFIT] == guarded
 
 
@@ -118,7 +123,7 @@ def test_a_guard_that_was_not_entered_sends_nothing(project):
 
 
 def test_a_refusal_that_leads_to_no_edit_is_sent_once(post, monkeypatch):
-    monkeypatch.setattr(Guard, "note_refusal", lambda *arguments: True)
+    monkeypatch.setattr(Guard, "note_refusal", lambda *arguments, **keywords: True)
     response, sent = post(FIT, status=400, reply=REFUSAL)
     assert (response.status_code, len(sent)) == (400, 1)
 
@@ -143,3 +148,65 @@ def test_images_past_the_tasks_count_are_not_sent(project):
     with Guard({"limits": {"image_count": 2}}) as guard, Client(guard, transport=transport) as client:
         sent = client.post(URL + "/v1/messages", content=body_with(*[block("image", "image/png", PNG)] * 3)).json()
     assert [part["type"] for part in sent["messages"][0]["content"]] == ["image", "image", "text"]
+
+
+@pytest.mark.parametrize(
+    ("model", "media", "takes_it", "does_not"),
+    [
+        ("qwen/qwen3.5-27b", ("document", "application/pdf", PDF), "openrouter.ai", "api.groq.com"),
+        ("gpt-4", ("image", "image/png", PNG), "mine.openai.azure.com", "api.openai.com"),
+        (CLAUDE, ("image", "image/png", PNG + bytes(4_800_000)), "api.anthropic.com", "bedrock-mantle.eu.api.aws"),
+    ],
+    ids=["OpenRouter", "Azure", "Bedrock"],
+)
+@pytest.mark.parametrize("is_the_tasks", [False, True])
+def test_the_host_tells_the_provider(project, model, media, takes_it, does_not, is_the_tasks):
+    echo = httpx2.MockTransport(lambda request: httpx2.Response(200, content=request.content))
+    body = body_with(block(*media), model=model)
+    with Guard(model=model if is_the_tasks else None) as guard, Client(guard, transport=echo) as client:
+        sent = [client.post(f"https://{host}/v1/messages", content=body).content for host in (takes_it, does_not) * 2]
+    assert [each == body for each in sent] == [True, False] * 2
+
+
+def test_what_a_refusal_teaches_holds_at_its_own_host_and_keeps_no_password(project, post):
+    refusal = {"error": {"message": "mine is not a multimodal model"}}
+    body = body_with(block("image", "image/png", PNG), model="mine")
+    post(body, url="http://me:hunter2@one.test", status=400, reply=refusal)
+    with Guard() as guard:
+        assert guard.screen(body, base_url="http://one.test") != body
+        assert guard.screen(body, base_url="http://two.test") == body
+    assert "hunter2" not in project.cli("models", "show", "mine").stdout
+
+
+def test_a_continued_thread_keeps_the_result_of_a_call_that_the_provider_holds(post):
+    result = {"type": "tool_result", "tool_use_id": "earlier", "content": "42"}
+    body = json.loads(body_with(result, {"type": "text", "text": ""}))
+    body["thread"] = {"type": "continue", "previous_message_id": "msg_1"}
+    reply = {"error": {"message": "messages: text content blocks must be non-empty"}}
+    _, (_, resent) = post(json.dumps(body), status=400, reply=reply)
+    assert json.loads(resent.content)["messages"][0]["content"] == [result]
+
+
+def input_image(data, media_type="image/png"):
+    return {"type": "input_image", "image_url": f"data:{media_type};base64,{encoded(data)}"}
+
+
+def test_the_variables_of_a_saved_prompt_are_screened(post):
+    variables = {"name": "Ada", "good": input_image(PNG), "cut": input_image(PNG[:60])}
+    variables["fax"] = input_image(inbox.tiff(2), "image/tiff")
+    body = {"model": "gpt-5.5", "prompt": {"id": "p", "variables": variables}, "input": "Look."}
+    sent = json.loads(post(json.dumps(body), "/v1/responses")[1][0].content)
+    kept = sent["prompt"]["variables"]
+    assert (kept["name"], kept["good"]) == ("Ada", variables["good"])
+    assert "withheld" in kept["cut"]["text"] and "converted" in kept["fax"]["text"]
+    copies, own = sent["input"]
+    assert [part["type"] for part in copies["content"]] == ["input_image"] * 2
+    assert own == {"role": "user", "content": "Look."}
+
+
+@pytest.mark.parametrize("is_listed", [False, True])
+def test_the_copies_of_a_bare_block_stand_in_its_place(post, is_listed):
+    fax = {"type": "image", "mime_type": "image/tiff", "data": encoded(inbox.tiff(2))}
+    body = {"model": "gpt-5.5", "input": [fax] if is_listed else fax}
+    sent = json.loads(post(json.dumps(body), "/v1beta/interactions")[1][0].content)
+    assert [part["type"] for part in sent["input"]] == ["text", "image", "image"]

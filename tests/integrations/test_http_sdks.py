@@ -14,6 +14,7 @@ from tests.project import FIXTURES
 needs("anthropic", "openai", "google")
 
 import anthropic
+import httpx2
 import openai
 from google import genai
 
@@ -245,3 +246,35 @@ def test_the_sdks_retries_hold(api, sdk):
         ask(sdk, [sdk.message([IMAGE, BROKEN])], guard)
     assert len(api.requests) == 1 + anthropic.DEFAULT_MAX_RETRIES
     assert len(set(api.requests)) == 1
+
+
+def google_sdk(client):
+    return genai.Client(api_key="dummy", http_options=genai.types.HttpOptions(httpx_client=client))
+
+
+def openai_sdk(client):
+    return openai.OpenAI(api_key="dummy", http_client=client)
+
+
+ITEMS, CONTENTS = [Responses().message([BROKEN])], [Gemini().message([BROKEN])]
+BLOCK = {"type": "document", "mime_type": "application/pdf", "data": encoded(CUT_PDF)}
+OTHER_ENDPOINTS = {
+    "conversation": (openai_sdk, lambda sdk: sdk.conversations.create(items=ITEMS)),
+    "items": (openai_sdk, lambda sdk: sdk.conversations.items.create("conv_1", items=ITEMS)),
+    "interaction": (google_sdk, lambda sdk: sdk.interactions.create(model=GEMINI, input=[BLOCK])),
+    "cache": (google_sdk, lambda sdk: sdk.caches.create(model=GEMINI, config={"contents": CONTENTS})),
+    "tuned": (google_sdk, lambda sdk: sdk.models.generate_content(model="tunedModels/mine", contents=CONTENTS)),
+}
+
+
+@pytest.mark.parametrize(("connect", "send"), OTHER_ENDPOINTS.values(), ids=OTHER_ENDPOINTS)
+def test_other_endpoints_that_take_media_are_screened(project, connect, send):
+    sent = []
+
+    def answer(request):
+        sent.append(request.content.decode())
+        return httpx2.Response(200, json={"id": "1", "status": "completed"})
+
+    with Guard() as guard:
+        send(connect(Client(guard, transport=httpx2.MockTransport(answer))))
+    assert "pdf-truncated" in sent[0] and not PDF_BYTES.search(sent[0])

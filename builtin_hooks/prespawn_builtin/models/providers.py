@@ -40,6 +40,7 @@ _HOSTS = {
     "generativelanguage.googleapis.com": "google",
     "aiplatform.googleapis.com": "google-vertex",
     "bedrock-runtime.": "amazon-bedrock",
+    "bedrock-mantle.": "amazon-bedrock",
     ".azure.com": "azure",
     "openrouter.ai": "openrouter",
     "api.deepseek.com": "deepseek",

@@ -38,7 +38,7 @@ def resolve(candidate: Candidate, context: Context) -> Iterator[Model]:
 
     if canonical(name) in _ALIASES:
         family = _family_of_alias(canonical(name), provider, address, context)
-    elif not _is_impersonated(name, provider):
+    elif not _may_be_another(name, provider):
         family = family_of(name)
         listed = catalog.look_up(context.cache_dir, name, provider or name.lower().partition("/")[0])
 
@@ -61,9 +61,14 @@ def _family_of_alias(alias: str, provider: str | None, address: str, context: Co
     return Family(f"an alias for a current model of {vendor}", ("text", "image", "pdf"), vendor) if vendor else None
 
 
-def _is_impersonated(name: str, provider: str | None) -> bool:
-    family = family_of(name) if provider in providers.OPEN_MODELS_ONLY else None
-    return family is not None and family.is_proprietary
+def _may_be_another(name: str, provider: str | None) -> bool:
+    """Whether this provider may answer to the name with another model."""
+    family = family_of(name)
+    if family is None:
+        return False
+    if provider in providers.LISTS_BASE_MODELS:  # a deployment keeps its name, such as gpt-4, when its model is updated
+        return re.match(r"gpt-\d", canonical(name)) is not None and "image" not in family.input
+    return provider in providers.OPEN_MODELS_ONLY and family.is_proprietary
 
 
 def _by_name(name: str, family: Family | None, provider: str | None, address: str) -> Model:

@@ -9,4 +9,8 @@ _CONTINUATION_KEYS = ("previous_response_id", "previous_interaction_id", "conver
 
 def is_continued(request: object) -> bool:
     """Whether the provider holds the start of the conversation, so that the request has only its end."""
-    return isinstance(request, Mapping) and any(request.get(key) for key in _CONTINUATION_KEYS)
+    if not isinstance(request, Mapping):
+        return False
+    thread = request.get("thread")  # Anthropic's
+    continues_a_thread = isinstance(thread, Mapping) and thread.get("type") == "continue"
+    return continues_a_thread or any(request.get(key) for key in _CONTINUATION_KEYS)

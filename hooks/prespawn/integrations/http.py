@@ -21,15 +21,21 @@ _DEFAULTS: dict[str, Any] = {
     "limits": httpx2.Limits(max_connections=1000, max_keepalive_connections=100),
     "follow_redirects": True,
 }
-# How the path of a request that holds a conversation ends. Google has the model there, and the others in the body.
+# How the path of a request that holds a conversation ends.
 _CONVERSATION = re.compile(
     r"""(?: /messages (?:/count_tokens)?
           | /chat/completions
           | /responses (?:/input_tokens | /compact)?
-          | /models/ (?P<model>[^:]+) : (?:(?:stream)? (?:GenerateContent|RawPredict) | countTokens)
+          | /conversations (?:/[^/]+/items)?
+          | /interactions
+          | /cachedContents
+          | : (?:(?:stream)? (?:GenerateContent|RawPredict) | countTokens)
+          | /model/.+/invoke (?:-with-response-stream)?
         ) /?$""",
     re.VERBOSE | re.IGNORECASE,
 )
+# Google and Bedrock name the model in the path, and the others in the body. A tuned model has only a number.
+_MODEL_IN_PATH = re.compile(r"/models/([^:]+):|/model/(.+)/invoke")
 # OpenRouter refuses an image with 404, and llama.cpp with 500. The body of any other error is left for the SDK to read.
 _REFUSALS = (400, 404, 413, 415, 422, 500)
 # These SDKs let their own errors through. They would retry any other, and then report it as a failed connection.
@@ -85,14 +91,16 @@ def _is_guarded(request: httpx2.Request) -> bool:
     return request.method == "POST" and not is_signed and _CONVERSATION.search(request.url.path) is not None
 
 
-def _model_in_path(request: httpx2.Request) -> str | None:
-    found = _CONVERSATION.search(request.url.path)
-    return found["model"] if found else None
+def _destination(request: httpx2.Request) -> dict[str, Any]:
+    """The keywords that tell a Guard where the request goes. The address has no path, password or query."""
+    found = _MODEL_IN_PATH.search(request.url.path)
+    model = (found[1] or found[2]) if found else None
+    return {"model": model, "base_url": f"{request.url.scheme}://{request.url.netloc.decode()}"}
 
 
 def _screened(request: httpx2.Request, guard: Guard) -> httpx2.Request:
     try:
-        body = guard.screen(request.content, _model_in_path(request))
+        body = guard.screen(request.content, **_destination(request))
     except (NotReady, UsageError) as error:
         raise _as_sdk_error(error) from None
     if body is request.content:
@@ -107,7 +115,7 @@ def _repaired(
     request: httpx2.Request, sent: httpx2.Request, response: httpx2.Response, guard: Guard
 ) -> httpx2.Request | None:
     """The request to send in place of the one that was refused, if there is a different one."""
-    if not guard.note_refusal(sent.content, response.status_code, response.text, _model_in_path(request)):
+    if not guard.note_refusal(sent.content, response.status_code, response.text, **_destination(request)):
         return None
     repaired = _screened(request, guard)
     return None if repaired.content == sent.content else repaired

@@ -75,7 +75,7 @@ class Screener:
 
     def _verdict(self, session: Session, media: Media) -> MediaVerdict:
         model = session.model
-        key = (model.name, model.refuses(media.modality), media.most_copies, _identity(media))
+        key = (model.name, model.provider, model.refuses(media.modality), media.most_copies, _identity(media))
         if key not in self._verdicts:
             self._verdicts[key] = judge_media(session, media)
         verdict = self._verdicts[key]

@@ -96,10 +96,10 @@ class GuardedAttempt:
             if isinstance(event, Dropped | Answered):
                 self.calls.note_event(event)
 
-    def screen(self, request: Any, model: str | None) -> Any:
+    def screen(self, request: Any, model: str | None, base_url: str | None) -> Any:
         if not self.calls.is_open:
             raise UsageError("this run has ended, so no further request can be screened: send it inside the `with`")
-        screened = self.requests.screen(request, model)
+        screened = self.requests.screen(request, model, base_url)
         findings = self._watch.screener.findings
         if screened is not request and blocks(findings):
             raise NotReady(replace(self._choice.report, status="blocked_on_input", findings=tuple(findings)))

@@ -181,23 +181,26 @@ class Guard:
         """For an agent that runs inside a client: take its answer, and any media that it has dropped, from a hook."""
         self._attempt.note_hook_event(client, dict(event))
 
-    def screen(self, request: Any, model: str | None = None) -> Any:
+    def screen(self, request: Any, model: str | None = None, *, base_url: str | None = None) -> Any:
         """A request with its unsupported media converted or replaced, or the very same object if it has none.
 
         `request` is a body, parsed or as JSON, a list of messages or one message. It is not changed, and the answer has
-        the same form. `model` is by default the one that the body names, else the task's.
+        the same form. `model` is by default the one that the body names, else the task's. `base_url` is where the
+        request goes, which tells whose limits hold.
 
         Raises NotReady if the task has raised `input-dropped` to `block`.
         """
-        return self._attempt.screen(request, model)
+        return self._attempt.screen(request, model, base_url)
 
-    def note_refusal(self, request: Any, status: int | None, error: object, model: str | None = None) -> bool:
+    def note_refusal(
+        self, request: Any, status: int | None, error: object, model: str | None = None, *, base_url: str | None = None
+    ) -> bool:
         """Take the provider's error for a request that `screen` gave. `error` is the response's body, or an exception.
 
         True means that it refused media or a fault in the history's structure, which `screen` takes out from now on:
         screen the request again and resend it.
         """
-        return self._attempt.requests.note_refusal(request, status, error, model)
+        return self._attempt.requests.note_refusal(request, status, error, model, base_url)
 
     async def abefore_tool(self, tool: str, arguments: GivenInput, **details: Unpack[CallDetails]) -> Decision:
         """`before_tool`, without blocking the event loop."""
@@ -209,13 +212,15 @@ class Guard:
         """`after_tool`, without blocking the event loop."""
         return await asyncio.to_thread(self.after_tool, tool, arguments, output, failed=failed, **details)
 
-    async def ascreen(self, request: Any, model: str | None = None) -> Any:
+    async def ascreen(self, request: Any, model: str | None = None, *, base_url: str | None = None) -> Any:
         """`screen`, without blocking the event loop."""
-        return await asyncio.to_thread(self.screen, request, model)
+        return await asyncio.to_thread(self.screen, request, model, base_url=base_url)
 
-    async def anote_refusal(self, request: Any, status: int | None, error: object, model: str | None = None) -> bool:
+    async def anote_refusal(
+        self, request: Any, status: int | None, error: object, model: str | None = None, *, base_url: str | None = None
+    ) -> bool:
         """`note_refusal`, without blocking the event loop."""
-        return await asyncio.to_thread(self.note_refusal, request, status, error, model)
+        return await asyncio.to_thread(self.note_refusal, request, status, error, model, base_url=base_url)
 
     @property
     def _checked(self) -> Choice:

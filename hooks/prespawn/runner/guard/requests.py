@@ -1,5 +1,6 @@
 """The requests of an agent in this process: screening their media, and learning from what the provider refuses."""
 
+import dataclasses
 from typing import Any
 
 from msgspec.structs import replace
@@ -32,7 +33,7 @@ class Requests:
         self._own_words = f"{gate.session.task.description}\n{report.addendum}"
         self._inputs = {file.sha256 or "": file for file in report.files if file.origin != "folder"}
         self._has_only_own_words: bool | None = None  # of the requests before the first tool call; None with none
-        self._other_models: dict[str, Model] = {}  # by name: a request need not name the task's
+        self._models: dict[tuple[str | None, str | None], Model] = {}  # by name and address
         self._first_sent: dict[str, int] = {}  # by digest: the length of the history in which it first went out
         self._stale_signatures: set[str] = set()
         self._repairs = HistoryRepairs()
@@ -42,24 +43,30 @@ class Requests:
         """The program may put a file into its prompt in any form, so only a prompt with nothing added is a proof."""
         return Sight(is_whole=bool(self._has_only_own_words))
 
-    def screen(self, given: Any, model: str | None) -> Any:
+    def screen(self, given: Any, model: str | None, base_url: str | None) -> Any:
         request = Request(given)
         messages, model = request.messages, model or request.model
-        session = self._session_for(model)
-        edited, sent = self._gate.watch.screener.screen_messages(session, messages, self._stale_signatures)
+        session, screener = self._session_for(model, base_url), self._gate.watch.screener
+        variables, in_variables = screener.screen_messages(session, request.variables, ())
+        edited, in_messages = screener.screen_messages(session, messages, self._stale_signatures)
+        sent = [*in_variables, *in_messages]
         if self._inputs and self._has_only_own_words is not False and not self._gate.watch.summary.calls.has_calls:
             self._has_only_own_words = not sent and request.says_only(self._own_words)
         for digest in sent:
             self._first_sent.setdefault(digest, len(messages))
-        return request.with_messages(self._repairs.apply(edited, model, continued=request.is_continued))
+        return request.with_messages(self._repairs.apply(edited, model, continued=request.is_continued), variables)
 
-    def note_refusal(self, given: Any, status: int | None, error: object, model: str | None) -> bool:
+    def note_refusal(
+        self, given: Any, status: int | None, error: object, model: str | None, base_url: str | None
+    ) -> bool:
         task = self._gate.session.task
         if not task.recover or task.enforce == "observe":
             return False
         request = Request(given)
         model, report = model or request.model, _as_report(status, error)
-        return self._learn_of_structure(request, report, model) or self._learn_of_media(request, report, model)
+        if self._learn_of_structure(request, report, model):
+            return True
+        return self._learn_of_media(request, report, self._session_for(model, base_url))
 
     def _learn_of_structure(self, request: Request, report: ApiError, model: str | None) -> bool:
         count = self._repairs.learn(request.messages, model, report.message, continued=request.is_continued)
@@ -69,9 +76,9 @@ class Requests:
             self._gate.session.say(warning)
         return count > 0
 
-    def _learn_of_media(self, request: Request, report: ApiError, model: str | None) -> bool:
-        session, messages = self._session_for(model), request.messages
-        held = _media_in(messages)
+    def _learn_of_media(self, request: Request, report: ApiError, session: Session) -> bool:
+        messages = request.messages
+        held = _media_in([*request.variables, *messages])
         outcome = Outcome(exit_code=1, errors=(report,), media=frozenset(media.modality for media in held))
         failure = ask_classifiers(session, outcome)
         modalities = REFUSED_MEDIA.get(failure.failure_class, ()) if failure else ()
@@ -81,7 +88,7 @@ class Requests:
         evidence, refused = as_evidence(failure.evidence), set(map(digest_of, suspects))
         own_images = {digest for digest in refused & self._inputs.keys() if self._inputs[digest].kind == "image"}
         if failure.failure_class == "api-error-unsupported-image":
-            learn_text_only(session, self._candidate_named(session.model.name), evidence)
+            learn_text_only(session, replace(session.candidate, name=session.model.name), evidence)
             if own_images:
                 self._note_refused(own_images, failure)
                 return False
@@ -103,16 +110,20 @@ class Requests:
                 file = self._inputs[digest]
                 watch.summary.note_drop(file.kind or "", replace(failure, path=file.path))
 
-    def _session_for(self, name: str | None) -> Session:
+    def _session_for(self, name: str | None, base_url: str | None) -> Session:
+        """A request need not name the task's model, and its address tells who serves that, unless the task does."""
         session = self._gate.session
         if name is None or is_same_model(name, session.model.name):
-            return session
-        if name not in self._other_models:
-            self._other_models[name] = session.resolve(self._candidate_named(name))
-        return session.with_model(self._other_models[name])
-
-    def _candidate_named(self, name: str | None) -> Candidate:
-        return (candidate_named(self._gate.session.task, name) if name else None) or Candidate(name=name)
+            candidate = session.candidate
+            if base_url is None or candidate.endpoint or candidate.provider:
+                return session
+            candidate = replace(candidate, name=session.model.name)
+        else:
+            candidate = candidate_named(session.task, name) or Candidate(name=name)
+        candidate, key = replace(candidate, base_url=base_url), (candidate.name, base_url)
+        if key not in self._models:
+            self._models[key] = session.resolve(candidate)
+        return dataclasses.replace(session.with_model(self._models[key]), candidate=candidate)
 
     def _newest(self, digests: set[str], length: int) -> set[str]:
         """Errors seldom name the file. What earlier requests have carried is not to blame, unless nothing is new."""

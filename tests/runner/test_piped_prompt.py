@@ -33,6 +33,7 @@ def codes(record):
     "command",
     [
         "claude -p",
+        "claude --print - --output-format stream-json",
         "codex exec",
         "codex exec -",
         "codex exec review -",

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from prespawn.cli import output, parsing
 from prespawn.cli.exit_codes import OF_STATUS, Exit, worst
-from prespawn.cli.options import options_of, prompt_from_stdin
+from prespawn.cli.options import options_of, prompt_from_stdin, take_id_from_environment
 from prespawn.core.errors import UsageError
 from prespawn.core.records import Report
 from prespawn.files.task_files import TaskFiles, load_task_files
@@ -35,6 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace) -> int:
+    take_id_from_environment(arguments)
     output.check_writable(arguments.addendum_file, "--addendum-file")
     prompt_from_stdin(arguments)
     checks = _Checks(arguments)

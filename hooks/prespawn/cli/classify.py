@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 
 from prespawn.cli import output, parsing
 from prespawn.cli.exit_codes import Exit
+from prespawn.cli.options import take_id_from_environment
 from prespawn.report.terminal import say, tell
 from prespawn.report.text import failure_lines, finding_lines
 from prespawn.runner.classify import classify
@@ -23,6 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace) -> int:
+    take_id_from_environment(arguments)
     stream = "/dev/stdin" if arguments.raw_stream == "-" else arguments.raw_stream
     if not arguments.exit_code and not os.path.exists(stream):
         say(f"{stream} does not exist, so only the exit code was judged")

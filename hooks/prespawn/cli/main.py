@@ -9,7 +9,7 @@ from prespawn.gate.limits import MAX_EVENT_BYTES
 # Each is a module here, with `add_arguments(parser)`, `execute(arguments)`, an EXAMPLE, and its summary as docstring.
 COMMANDS = (
     *("check", "run", "scan", "convert", "classify", "show", "status", "forget", "prune"),
-    *("hook", "install", "uninstall", "explain", "repair", "init", "doctor", "schema"),
+    *("shim", "hook", "install", "uninstall", "explain", "repair", "init", "doctor", "schema"),
 )
 
 _PLACES = ("--state-dir", "--cache-dir")

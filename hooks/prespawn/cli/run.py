@@ -1,12 +1,19 @@
 """Check each task, then start its agent under the gate, and classify and record the run."""
 
 import os
+import signal
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
 
 from prespawn.cli import output, parsing
 from prespawn.cli.exit_codes import OF_STATUS, Exit
-from prespawn.cli.options import options_of, prompt_from_stdin
+from prespawn.cli.options import options_of, prompt_from_stdin, take_id_from_environment
 from prespawn.core.codec import to_json
+from prespawn.core.errors import UsageError
+from prespawn.plugins.agent import Launch
+from prespawn.plugins.calling import Plugins
 from prespawn.report.terminal import tell
 from prespawn.report.text import last_word_lines
 from prespawn.runner.run import Connections, run_task
@@ -27,6 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--timeout", metavar="TIME", help="for the whole run, such as 90s or 30m")
     parser.add_argument("--agent", metavar="NAME", help="which agent the command starts, when that cannot be seen")
     parser.add_argument("--interactive", action=BooleanOptionalAction, help="whether the agent gets the terminal")
+    parser.add_argument("--no-placeholders", action="store_true", help="leave {prompt} and its kin in AGENT as text")
     parser.add_argument("--report", metavar="FILE", help="write each task's record here, as a line of JSON")
     parser.add_argument(
         "--format", choices=("text", "json"), default="text", help="on stderr; a batch's JSON on stdout"
@@ -40,21 +48,44 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace) -> int:
+    take_id_from_environment(arguments)
     output.check_writable(arguments.report, "--report")
     if _is_a_batch(arguments):
         from prespawn.cli.batch import execute_batch
 
         return execute_batch(arguments)
+    if _is_utility(arguments.after_dashes):
+        _become(arguments.after_dashes)
     stdin = prompt_from_stdin(arguments)
-    connections = Connections(arguments.agent, stdin, arguments.interactive)
+    connections = Connections(
+        arguments.agent, stdin, arguments.interactive, has_placeholders=not arguments.no_placeholders
+    )
     with output.plugins_to_stderr():
         options = options_of(arguments)
         task = load_task(arguments.tasks[0] if arguments.tasks else None, options)
         result = run_task(task, arguments.after_dashes, options, connections, force=arguments.force)
-    record, signal = result.record, result.signal
+    record = result.record
     tell([to_json(record)] if arguments.format == "json" else last_word_lines(record))
     output.write_report(arguments.report, [to_json(record)])
-    return Exit.SIGNALLED + signal if signal else OF_STATUS[record.status]
+    return Exit.SIGNALLED + result.signal if result.signal else OF_STATUS[record.status]
+
+
+def _is_utility(command: Sequence[str]) -> bool:
+    """No task is loaded for this, so a host's probe of the version works whatever the project's files hold."""
+    if not command:
+        return False
+    launch = Launch(command=tuple(command), env=dict(os.environ), cwd=Path())
+    with output.plugins_to_stderr():
+        return any(adapter().is_utility(launch) for adapter in Plugins().agents.values() if adapter.runs(command))
+
+
+def _become(command: Sequence[str]) -> NoReturn:
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and the client would inherit that
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        os.execvp(command[0], list(command))
+    except OSError as error:
+        raise UsageError(f'cannot start "{command[0]}": {error.strerror}') from None
 
 
 def _is_a_batch(arguments: Namespace) -> bool:

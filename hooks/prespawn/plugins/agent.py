@@ -98,6 +98,10 @@ class Agent:
         """Whether the command holds no prompt, and reads all of stdin as one. Then that is checked and replayed."""
         return False
 
+    def is_utility(self, launch: Launch) -> bool:
+        """Whether the command puts no agent to work, as with `--version`. `prespawn run` then starts it as it is."""
+        return False
+
     def is_session(self, launch: Launch) -> bool:
         """Whether a host holds a conversation with it over stdin. Such a run is never restarted."""
         return False

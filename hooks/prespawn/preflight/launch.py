@@ -38,7 +38,7 @@ def adapter_named(plugins: Plugins, name: str | None) -> type[Agent]:
 def environment_for(task: Task, candidate: Candidate, inherited: Mapping[str, str]) -> dict[str, str]:
     """Of the agent, and of the commands that verify its work. Neither gets the passwords of the task's files."""
     env = {**inherited, **candidate.env, "PWD": str(task.started_in or task.workdir), "PRESPAWN_TASK_ID": task.id}
-    return {name: value for name, value in env.items() if name not in task.password_env.values()}
+    return {name: value for name, value in env.items() if name not in ("PRESPAWN_ID", *task.password_env.values())}
 
 
 def launch_of_client(adapter: type[Agent], host: Host, bare: Launch) -> Launch:
@@ -69,6 +69,7 @@ class AgentCommand(NamedTuple):
     known: bool  # recognised or named, so that it can be expected to call the gate
     env: Mapping[str, str]
     stdin: bytes | None = None
+    has_placeholders: bool = True  # else `{prompt}` and its kin are text, as in a host's own arguments
 
     @classmethod
     def of(
@@ -79,7 +80,7 @@ class AgentCommand(NamedTuple):
         return cls(tuple(words), adapter_named(plugins, name), name is not None, env)
 
     def holds(self, placeholder: str) -> bool:
-        return any(placeholder in word for word in self.words)
+        return self.has_placeholders and any(placeholder in word for word in self.words)
 
     def followed(self, task: Task) -> Task:
         """The task, in the folder that the command tells its agent to work in."""
@@ -108,7 +109,9 @@ class AgentCommand(NamedTuple):
 
     def _filled(self, task: Task, candidate: Candidate, addendum: str) -> Launch:
         values = {"prompt": task.description, "model": candidate.name or "", "addendum": addendum}
-        if task.each:
+        if not self.has_placeholders:
+            words = list(self.words)
+        elif task.each:
             words = fill_command(self.words, values | task.each)
         else:
             words = [fill_text(word, values) for word in self.words]

@@ -32,6 +32,7 @@ from prespawn.runner.retries import Retrier
 from prespawn.runner.unchanged import keep_snapshot, record_if_unchanged, snapshot_of
 from prespawn.state.host import Host
 from prespawn.state.locks import shown_as_running
+from prespawn.state.shims import past_any_shim
 from prespawn.state.streams import prune_streams
 from prespawn.task.load import Options, TaskSource, as_texts, load_task, named
 
@@ -45,6 +46,7 @@ class Connections(NamedTuple):
     env: Mapping[str, str] | None = None
     outputs: tuple[int, int] = (1, 2)
     cancel: threading.Event | None = None
+    has_placeholders: bool = True
 
 
 class RunResult(NamedTuple):
@@ -110,7 +112,9 @@ def run_task(
     host = Host.this_process()
     plugins = Plugins(task)
     env = {**host.env, **(connections.env or {})}
-    command = AgentCommand.of(_words(task, words), plugins, env, connections.agent)._replace(stdin=connections.stdin)
+    program, *arguments = _words(task, words)
+    command = AgentCommand.of([past_any_shim(program, env.get("PATH")), *arguments], plugins, env, connections.agent)
+    command = command._replace(stdin=connections.stdin, has_placeholders=connections.has_placeholders)
     task, command = with_piped_prompt(task, command, host, options.get("prompt"))
     task = command.followed(named(_described(task, command), command.words))
     with open_session(task, "run", options, host=host, plugins=plugins, command=command) as opened:

@@ -31,6 +31,10 @@ _SESSION_OPTIONS = ("--resume", "--continue", "--session-id", "--fork-session", 
 class ClaudeCommand(Client):
     programs = ("claude", "claude-code", "@anthropic-ai/claude-code")
     project_settings = PROJECT_SETTINGS
+    utilities = (
+        "accept-program agents attach auth auto-mode config doctor gateway import install kill logs mcp plugin plugins "
+        "purge respawn rm setup-token stop ultrareview update upgrade"
+    )
     grammar = Grammar(
         valued=f"{_APPEND} {_APPEND_FILE} --advisor --agent --agents --append-subagent-system-prompt "
         "--append-subagent-system-prompt-file --autocompact --debug-file --effort --environment --fallback-model "

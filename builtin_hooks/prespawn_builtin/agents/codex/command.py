@@ -24,6 +24,10 @@ class CodexCommand(Client):
     programs = ("codex", "@openai/codex")
     project_settings = PROJECT_SETTINGS
     folder_options = ("--cd",)
+    utilities = (
+        "a apply archive cloud completion debug delete doctor exec-server features help login logout mcp "
+        "migrate-nfs-db migrate-rollouts plugin queue remote-control sandbox unarchive update"
+    )
     grammar = Grammar(
         valued="-c|--config --enable --disable --remote --remote-auth-token-env --env -m|--model --local-provider "
         "-p|--profile -s|--sandbox -C|--cd --add-dir -a|--ask-for-approval --thread-source --cyber-access-program "
@@ -55,6 +59,11 @@ class CodexCommand(Client):
             return super().with_model(launch, candidate)
         setting = ["-c", f"model={to_toml(candidate.name)}"]
         return command.with_arguments(command.arguments.adding(setting, beside="--config"))
+
+    def is_utility(self, launch: Launch) -> bool:
+        operands = self.parse(launch).arguments.operands()
+        manages_a_server = len(operands) > 1 and operands[0] == "app-server" and self.runs(launch.command)
+        return manages_a_server or super().is_utility(launch)
 
     def is_session(self, launch: Launch) -> bool:
         return self.parse(launch).arguments.subcommand() in _SERVERS

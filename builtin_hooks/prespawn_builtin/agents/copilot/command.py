@@ -34,6 +34,9 @@ class CopilotCommand(Client):
         resident_events=dict.fromkeys(("PostToolUse", "PostToolUseFailure"), _OPTIONS),
     )
     folder_options = ("-C",)
+    utilities = (
+        "app completion config help instruction login lsp mcp memories plugin sandbox sessions skill update version"
+    )
     grammar = Grammar(
         valued="-i|--interactive -p|--prompt --model --reasoning-effort --context --auto-tier --agent -n|--name "
         "--session-id -C --log-dir --extension-sdk-path --log-level --stream --output-format --add-dir --attachment "

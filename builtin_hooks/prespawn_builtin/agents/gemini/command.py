@@ -33,6 +33,10 @@ _SESSION_OPTIONS = ("--resume", "--session-id", "--session-file")
 class GeminiCommand(Client):
     programs = ("gemini", "gemini-cli", "@google/gemini-cli")
     project_settings = PROJECT_SETTINGS
+    utilities = (
+        "extension extensions gemma hook hooks mcp models skill skills "
+        "--delete-session --list-extensions --list-sessions"
+    )
     grammar = Grammar(
         valued="-m|--model -p|--prompt -i|--prompt-interactive --approval-mode --policy --admin-policy "
         "--allowed-mcp-server-names --allowed-tools -e|--extensions --session-file --session-id --delete-session "
@@ -61,7 +65,7 @@ class GeminiCommand(Client):
         return "\n".join([*texts([arguments.value(option) for option in _PROMPTS]), *arguments.operands()])
 
     def takes_piped_prompt(self, command: CommandLine) -> bool:
-        return not command.arguments.has("--list-sessions", "--delete-session", "--list-extensions")
+        return True
 
     def read_rules(self, command: CommandLine) -> ReadRules:
         settings, layers = load_settings(command), settings_layers(command)

@@ -28,6 +28,7 @@ class Client(HookedAgent):
     confirms_start = True
     programs: ClassVar[tuple[str, ...]] = ()  # its executables and npm packages; with none, it needs --agent
     grammar: ClassVar[Grammar] = Grammar()
+    utilities: ClassVar[str] = ""  # the subcommands and flags that put no agent to work: "login mcp --list-models"
     folder_options: ClassVar[tuple[str, ...]] = ()  # that name the folder to work in
     project_settings: ClassVar[ProjectSettings | ProjectScript | None] = None  # where `install` puts the hook
 
@@ -77,6 +78,15 @@ class Client(HookedAgent):
         named = [folder for option in self.folder_options for folder in command.arguments.values(option)]
         return command.cwd.joinpath(*named[-1:])
 
+    def is_utility(self, launch: Launch) -> bool:
+        if not self.runs(launch.command):  # a script of the user's own may do anything with its arguments
+            return False
+        arguments, utilities = self.parse(launch).arguments, self.utilities.split()
+        if arguments.has(*_INFORMING_FLAGS, *utilities):
+            return True
+        is_to_work = arguments.has("--print", "--prompt") or self.is_session(launch)
+        return arguments.subcommand() in utilities and not is_to_work
+
     def is_session(self, launch: Launch) -> bool:
         arguments = self.parse(launch).arguments
         return arguments.has("--acp") or arguments.value("--input-format") == "stream-json"
@@ -88,13 +98,13 @@ class Client(HookedAgent):
         return is_resumed or prompt.lstrip().startswith("/")
 
     def prompt(self, launch: Launch) -> str:
-        return "\n".join(self.parse(launch).arguments.operands())
+        return "\n".join(operand for operand in self.parse(launch).arguments.operands() if operand != "-")
 
     def reads_prompt_from_stdin(self, launch: Launch) -> bool:
         command = self.parse(launch)
         if not self.runs(launch.command):  # a script of the user's own may do anything with its stdin
             return False
-        if command.arguments.has(*_INFORMING_FLAGS) or self.is_session(launch) or self.prompt(launch).strip():
+        if self.is_utility(launch) or self.is_session(launch) or self.prompt(launch).strip() not in ("", "-"):
             return False
         return self.takes_piped_prompt(command)
 

@@ -31,6 +31,9 @@ class OpenCodeCommand(Client):
         next_step="OpenCode loads it from the next session on.",
     )
     folder_options = ("--dir",)
+    utilities = (
+        "agent auth completion db debug export import mcp models plug plugin providers session stats uninstall upgrade"
+    )
     grammar = Grammar(
         valued="--log-level --command -s|--session -m|--model --agent --format --title --attach -p|--password "
         "-u|--username --dir --port --variant --hostname --mdns-domain --prompt --replay-limit",

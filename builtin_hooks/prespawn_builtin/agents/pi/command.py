@@ -26,6 +26,7 @@ class PiCommand(Client):
         file=".pi/extensions/prespawn.js",
         next_step="Pi loads it once you have trusted this project, or with --approve.",
     )
+    utilities = "auth config install list mcp remove uninstall update --export --list-models"
     grammar = Grammar(
         valued="--provider --model --api-key --system-prompt --append-system-prompt --mode --session --session-id "
         "--fork --session-dir --agent-dir -n|--name --models -t|--tools -xt|--exclude-tools --thinking "
@@ -54,7 +55,13 @@ class PiCommand(Client):
         return "\n".join(word for word in self.parse(launch).arguments.operands() if not word.startswith("@"))
 
     def takes_piped_prompt(self, command: CommandLine) -> bool:
-        return not command.arguments.has("--list-models", "--export")
+        return True
+
+    def is_utility(self, launch: Launch) -> bool:
+        """A subcommand must be its first argument. Anywhere else that word is a prompt."""
+        arguments = self.parse(launch).arguments
+        is_prompt = arguments.subcommand() is not None and arguments.adding([])[0] != arguments.subcommand()
+        return super().is_utility(launch) and (not is_prompt or arguments.has("--export", "--list-models"))
 
     def is_session(self, launch: Launch) -> bool:
         return self.parse(launch).arguments.value("--mode") == "rpc"

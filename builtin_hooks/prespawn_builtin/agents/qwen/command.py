@@ -51,6 +51,7 @@ class QwenCommand(Client):
         next_step="Qwen Code runs it from the next session on. If you use folder trust, trust this folder.",
         resident_events=dict.fromkeys(("PostToolUse", "PostToolUseFailure"), _OPTIONS),
     )
+    utilities = "auth board extensions hooks mcp sandbox sessions update --list-extensions"
     grammar = Grammar(
         valued=f"{_APPEND} -m|--model -p|--prompt -i|--prompt-interactive --system-prompt --output-style --proxy "
         "--sandbox-image --approval-mode --channel --mcp-config --openai-logging-dir --openai-api-key "
@@ -88,7 +89,7 @@ class QwenCommand(Client):
         return "\n".join([*texts([arguments.value(option) for option in _PROMPTS]), *arguments.operands()])
 
     def takes_piped_prompt(self, command: CommandLine) -> bool:
-        return not command.arguments.has("--list-extensions")
+        return True
 
     def read_rules(self, command: CommandLine) -> ReadRules:
         layers, rules = settings_layers(command), command.arguments.values("--exclude-tools")

@@ -9,7 +9,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from prespawn.core.errors import UsageError
@@ -19,6 +19,7 @@ from prespawn.state.forks import keep_from_forks
 from prespawn.state.temporary import temporary_bases
 
 _RELAY = Path(__file__).with_name("relay.py")
+_ALLOW_SOCKETS = "Allow Unix sockets in the sandbox; in sandbox-runtime, set network.allowAllUnixSockets: true"
 Answer = Callable[[str | None, bytes], str]
 
 
@@ -42,11 +43,15 @@ def write_gate_script(folder: Path) -> Path:
 
 @contextmanager
 def listening(folder: Path, answer: Answer) -> Iterator[None]:
-    # Shutting the server down would not end a wait on it, so a byte on this pair wakes the thread.
-    waker, wakeup = socket.socketpair()
-    with waker, wakeup, socket.socket(socket.AF_UNIX) as server:
-        keep_from_forks(server.fileno())
-        server.bind(str(folder / "socket"))
+    with ExitStack() as sockets:
+        try:
+            # Shutting the server down would not end a wait on it, so a byte on this pair wakes the thread.
+            waker, wakeup = map(sockets.enter_context, socket.socketpair())
+            server = sockets.enter_context(socket.socket(socket.AF_UNIX))
+            keep_from_forks(server.fileno())
+            server.bind(str(folder / "socket"))
+        except PermissionError as error:
+            raise UsageError(f"the gate's Unix socket cannot be made ({error.strerror}). {_ALLOW_SOCKETS}") from None
         (folder / "socket").chmod(0o600)
         server.listen(socket.SOMAXCONN)
         server.setblocking(False)

@@ -15,7 +15,12 @@ try:
     gate.shutdown(_socket.SHUT_WR)
     reply = b"".join(iter(lambda: gate.recv(65536), b"")) or b"2prespawn: the gate did not answer, so this is denied\n"
 except OSError as error:
-    reply = f"2prespawn: the gate cannot be reached, so this is denied ({error})\n".encode()
+    advice = ""
+    if isinstance(error, PermissionError):
+        advice = ". Allow Unix sockets in the sandbox; in sandbox-runtime, set network.allowAllUnixSockets: true"
+    elif isinstance(error, FileNotFoundError):
+        advice = ". If the agent is in a container, run prespawn inside it too"
+    reply = f"2prespawn: the gate cannot be reached at its Unix socket, so this is denied ({error}){advice}\n".encode()
 exit_code, text = int(reply[:1]), reply[1:]
 output = sys.stderr if exit_code else sys.stdout
 output.buffer.write(text)

@@ -20,6 +20,8 @@ from prespawn.state.temporary import temporary_bases
 
 _RELAY = Path(__file__).with_name("relay.py")
 _ALLOW_SOCKETS = "Allow Unix sockets in the sandbox; in sandbox-runtime, set network.allowAllUnixSockets: true"
+OUT_OF_REACH = f"If the agent is in a container or a sandbox, run prespawn inside that too. {_ALLOW_SOCKETS}"
+_LONGEST_NOTE = 500
 Answer = Callable[[str | None, bytes], str]
 
 
@@ -39,6 +41,20 @@ def write_gate_script(folder: Path) -> Path:
     script.write_text(f'#!/bin/sh\nexec {shlex.join(relay_command(folder))} "$@"\n', errors="surrogateescape")
     script.chmod(0o700)
     return script
+
+
+def why_unreached(folder: Path) -> str | None:
+    """What a relay that could not reach the socket has noted beside it, if it was free to write there."""
+    try:
+        with open(folder / "socket.unreached", "rb", opener=_without_following) as note:
+            return printable((note.read(_LONGEST_NOTE) or b"").decode(errors="replace"))
+    except OSError:
+        return None
+
+
+def _without_following(path: str, flags: int) -> int:
+    """The agent can write in this folder too, and may be confined where prespawn is not."""
+    return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)
 
 
 @contextmanager

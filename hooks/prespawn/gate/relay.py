@@ -15,12 +15,15 @@ try:
     gate.shutdown(_socket.SHUT_WR)
     reply = b"".join(iter(lambda: gate.recv(65536), b"")) or b"2prespawn: the gate did not answer, so this is denied\n"
 except OSError as error:
-    advice = ""
+    cause = f"the gate cannot be reached at its Unix socket ({error})"
     if isinstance(error, PermissionError):
-        advice = ". Allow Unix sockets in the sandbox; in sandbox-runtime, set network.allowAllUnixSockets: true"
-    elif isinstance(error, FileNotFoundError):
-        advice = ". If the agent is in a container, run prespawn inside it too"
-    reply = f"2prespawn: the gate cannot be reached at its Unix socket, so this is denied ({error}){advice}\n".encode()
+        cause += ". Allow Unix sockets in the sandbox; in sandbox-runtime, set network.allowAllUnixSockets: true"
+    reply = f"2prespawn: this is denied, because {cause}\n".encode()
+    try:
+        with open(f"{sys.argv[1]}.unreached", "w") as note:  # for the run, since not every client says why it stopped
+            note.write(cause)
+    except OSError:
+        pass
 exit_code, text = int(reply[:1]), reply[1:]
 output = sys.stderr if exit_code else sys.stdout
 output.buffer.write(text)

@@ -15,7 +15,7 @@ from prespawn.diagnosis.failure import diagnose, has_ended, with_pending_error, 
 from prespawn.diagnosis.reach import Sight
 from prespawn.files.pool import WARM_WORKERS
 from prespawn.gate.activity import Effort
-from prespawn.gate.listener import listening, relay_command, write_gate_script
+from prespawn.gate.listener import OUT_OF_REACH, listening, relay_command, why_unreached, write_gate_script
 from prespawn.gate.translator import Translator
 from prespawn.plugins.agent import Arming, Launch
 from prespawn.preflight.launch import AgentCommand, attached_by
@@ -45,6 +45,7 @@ class Spawn:
         self._effort = Effort(spawner.cpu_seconds)
         self._began = time.monotonic()
         self._has_stalled = self._has_named_stdin = False
+        self._unreached: str | None = None  # why the agent's hook could not reach the gate
         # Unless its hooks are known to be off, such a client calls the gate as soon as it starts.
         self._is_hooked = command.known and self.agent.confirms_start and not self.agent.obstacle(launch)
         self._is_one_prompt = not (interactive or self.agent.is_session(launch))
@@ -95,8 +96,11 @@ class Spawn:
             with WARM_WORKERS.kept(), listening(folder, self._translator.answer_hook):
                 launch = self._armed(folder)
                 if self._interactive:
-                    return self._spawner.inheriting(launch, self._is_stopped)
-                return self._spawner.observed(launch, observe, observe_stderr, self._is_stopped_or_stalled)
+                    ending = self._spawner.inheriting(launch, self._is_stopped)
+                else:
+                    ending = self._spawner.observed(launch, observe, observe_stderr, self._is_stopped_or_stalled)
+            self._unreached = None if self._translator.gate_was_called else why_unreached(folder)
+            return ending
         except (OSError, UsageError) as error:
             return Ending(None, fault=f"the run could not be set up: {error}")
         finally:
@@ -171,6 +175,8 @@ class Spawn:
 
     def _failure(self, ending: Ending, streams: tuple[Path, ...]) -> Failure | None:
         """A stop that prespawn made outranks whatever the stream says."""
+        if self._unreached:
+            return Failure("agent-setup", self._unreached, hint="All that the agent asked of the gate was denied.")
         if (self._is_stopped() or ending.timed_out or self._has_stalled) and self._waits_for_stdin():
             return Failure("agent-setup", _OPEN_STDIN)
         if self._is_stopped():
@@ -211,6 +217,8 @@ class Spawn:
         failure = diagnose(self._session, self.gate.watch.summary, outcome)
         if failure is None and blocks(self._unenforced()):
             return Failure("policy-not-enforced", "the agent ran to its end without calling the gate")
+        if failure and not self._translator.gate_was_called and str(self._spawner.folder) in failure.evidence:
+            return replace(failure, hint=f"{OUT_OF_REACH}.")  # the client has missed one of the run's own files
         if failure and self._interactive:  # it is never resumed for the user
             return with_repair_command(failure, self._lasting_transcript())
         return failure
@@ -224,11 +232,14 @@ class Spawn:
         """For an agent that prespawn does not know, it is worth saying only when the task has rules to obey."""
         task, model = self._task, self._session.model
         has_rules = task.forbidden or task.enforce == "require" or model.refuses("image") or model.refuses("pdf")
-        if self._translator.gate_was_called or not (self._command.known or has_rules):
+        if self._translator.gate_was_called or self._unreached or not (self._command.known or has_rules):
             return []
         if self._command.known:
-            cause = self.agent.obstacle(self.launch) or "the agent never called the gate"
+            obstacle = self.agent.obstacle(self.launch)
+            cause = obstacle or "the agent never called the gate"
             fix = "turn the agent's hooks on; `enforce: require` refuses such runs"
+            if not obstacle:
+                fix += f". {OUT_OF_REACH}"
         else:
             cause = f'"{self._command.words[0]}" is not an agent that prespawn knows, and it never called the gate'
             fix = "name the agent with --agent, or have it call $PRESPAWN_GATE before each tool"

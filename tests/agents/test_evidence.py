@@ -39,6 +39,14 @@ def test_an_input_that_the_provider_refuses_fails_the_run(stage, client, stream)
 
 
 @each_mode
+def test_an_image_that_qwen_code_drops_in_silence_fails_the_run(stage, stream):
+    stage.script(QWEN.read_image(stage.add("good.png")))
+    assert verdict(stage.wrapped(QWEN.command(stream=stream), **DESCRIBE)) == (None, ["original"])
+    stage.script(QWEN.read_image(stage.add("good.png")), rules=refusing(PNG) + refusing(JPEG))
+    assert verdict(stage.wrapped(QWEN.command(stream=stream), **DESCRIBE)) == ("api-error-400-image", ["no"])
+
+
+@each_mode
 def test_a_pdf_that_claude_drops_fails_the_run_unless_it_gets_the_text(stage, stream):
     no_pdfs = refusal("JVBERi0", 400, "invalid_request_error", "Could not process PDF")
     read, task = CLAUDE.read_text(stage.add("good.pdf")), {"description": "Summarise good.pdf"}

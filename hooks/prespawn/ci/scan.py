@@ -57,7 +57,7 @@ def scan(
     with open_session(task, "scan", options, deep=deep, jobs=jobs) as session:
         selector = Selector(
             task.workdir,
-            tuple(each for row in session.file_types if not row.is_container for each in row.extensions),
+            session.file_types,
             include=_filter(include, task.workdir) if include else None,
             excludes=[_filter(task.scan.exclude, task.root), _filter(exclude, task.workdir)],
         )

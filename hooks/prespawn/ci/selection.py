@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from prespawn.core.errors import UsageError
+from prespawn.core.files import FileType
 from prespawn.files.finder import Finder
 from prespawn.files.folders import Skip, is_companion, walk
 from prespawn.files.globs import Globs, is_glob
@@ -18,16 +19,17 @@ class Selection(NamedTuple):
     """Absolute paths, sorted, each once."""
 
     files: list[str]
-    skipped: list[str]  # excluded, not included, or only a companion such as ._a.pdf
+    skipped: list[str]  # excluded, not included, a zip or a mail that was not asked for, or a companion like ._a.pdf
     unknown: list[str]  # found in a folder or by a glob, with no known extension
 
 
 class Selector:
     def __init__(
-        self, folder: Path, extensions: tuple[str, ...], *, include: Globs | None, excludes: Sequence[Globs]
+        self, folder: Path, file_types: Sequence[FileType], *, include: Globs | None, excludes: Sequence[Globs]
     ) -> None:
         self._folder = folder
-        self._extensions = extensions
+        self._extensions = tuple(each for row in file_types if not row.is_container for each in row.extensions)
+        self._containers = tuple(each for row in file_types if row.is_container for each in row.extensions)
         self._include = include
         self._excludes = excludes
 
@@ -46,7 +48,8 @@ class Selector:
         selection = Selection([], [], [])
         for path in sorted(found | named):
             if path not in named and not self._is_of_interest(path):
-                selection.unknown.append(path)
+                is_known = path.lower().endswith(self._containers)
+                (selection.skipped if is_known else selection.unknown).append(path)
             elif self._is_skipped(path):
                 selection.skipped.append(path)
             else:

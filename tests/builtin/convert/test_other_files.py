@@ -129,6 +129,13 @@ def test_it_gets_a_sidecar(checked, project, name, data, words):
     assert task.report.status == "ready" and words in task.text and task.file.sidecar in task.report.addendum
 
 
+@pytest.mark.parametrize(("text", "encoding"), [("Сумма", "cp1251"), ("山田太郎", "cp932"), ("姓名", "gbk")])
+def test_a_csv_in_another_script_is_warned_of_and_not_turned_into_nonsense(checked, text, encoding):
+    task = checked({"a.csv": f"{text}\n1,2\n".encode(encoding)})
+    assert (task.report.status, task.file.sidecar, task.codes) == ("ready", None, ["office-no-text"])
+    assert "CSV UTF-8" in task.report.findings[0].fix
+
+
 def test_a_csv_in_utf_8_gets_none(checked):
     assert checked({"a.csv": "\ufeffName\nMüller\n".encode()}).file.sidecar is None
 

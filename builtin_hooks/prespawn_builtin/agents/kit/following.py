@@ -14,7 +14,14 @@ class Follower:
         self._offset = os.path.getsize(path) if os.path.isfile(path) else 0  # skips a resumed session's old rows
 
     def new_rows(self, marker: bytes = b"") -> Iterator[Json]:
-        """The rows that have been finished since the last time, and that hold `marker`."""
+        for line in self.new_lines(marker):
+            try:
+                yield object_at(msgspec.json.decode(line))
+            except (ValueError, RecursionError):
+                continue
+
+    def new_lines(self, marker: bytes) -> Iterator[bytes]:
+        """The lines that have been finished since the last time, and that hold `marker`."""
         if not os.path.isfile(self.path):
             return
         with open(self.path, "rb") as file:
@@ -24,7 +31,4 @@ class Follower:
                     return
                 self._offset += len(line)
                 if marker in line:
-                    try:
-                        yield object_at(msgspec.json.decode(line))
-                    except (ValueError, RecursionError):
-                        continue
+                    yield line

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from msgspec.structs import replace
 
-from prespawn import Answered, ApiError, Event, Finished, Opens, Replacement, Tokens, ToolResult
+from prespawn import Answered, ApiError, Event, Finished, Opens, Replacement, Tokens, ToolCall, ToolResult
 from prespawn_builtin.agents.kit.fields import Json, http_status, object_at, text, texts, total
 from prespawn_builtin.agents.kit.hooked import actor_of, attached
 from prespawn_builtin.agents.kit.mentions import mentioned_files
@@ -13,6 +13,7 @@ from prespawn_builtin.agents.kit.messages import calls_in, failed_servers, refus
 from prespawn_builtin.agents.kit.opens import MIB, USUAL_RECORDINGS, WEB_FORMATS
 from prespawn_builtin.agents.kit.results import as_text
 from prespawn_builtin.agents.qwen.command import QwenCommand
+from prespawn_builtin.agents.qwen.drops import Drops
 
 # What a command printed, within the report that Qwen Code makes of it.
 _SHELL_REPORT = r"(?s)\ACommand: .*?\nDirectory: [^\n]*\nOutput: (.*)\nError: .*?\nExit Code: "
@@ -31,6 +32,7 @@ class Qwen(QwenCommand):
     def __init__(self, addendum: str = "") -> None:
         super().__init__(addendum)
         self._told: set[str] = set()  # the sub-agents that have been given the addendum
+        self._drops: Drops | None = None
 
     def opens(self, env: Mapping[str, str]) -> Opens:
         return Opens(
@@ -48,17 +50,25 @@ class Qwen(QwenCommand):
 
     def read_event(self, event: str, payload: Json) -> Iterator[Event]:
         actor = actor_of(payload)
+        if self.transcript_path and not self._drops:
+            self._drops = Drops(self.transcript_path)
+        yield from self.poll()
         if event == "UserPromptSubmit":  # it comes before each of the main agent's requests
             self.turns.end("hooks")
             typed, inlines, _ = text(payload.get("prompt")).partition(_INLINED_FILES)
             if inlines:
                 yield from attached(mentioned_files(typed, text(payload.get("cwd"))), payload)
         for happened in super().read_event(event, {**payload, "tool_response": self.result_in(payload)}):
-            if isinstance(happened, ToolResult):
+            if isinstance(happened, ToolCall) and self._drops:
+                self._drops.note(happened)
+            elif isinstance(happened, ToolResult):
                 happened = _without_report(happened)
                 if actor:  # nothing else marks the end of a sub-agent's turn
                     self.turns.end("hooks", actor)
             yield happened
+
+    def poll(self) -> Iterable[Event]:
+        return self._drops.new() if self._drops else ()
 
     def answer_hook(self, payload: Json, denial: str | None) -> Json | None:
         """Qwen Code drops what SubagentStart answers, so a sub-agent is told with its first result or denial."""

@@ -18,6 +18,7 @@ from prespawn_builtin.agents.kit.settings import (
     with_hooks,
     write_files,
 )
+from prespawn_builtin.agents.qwen.drops import LOG_VARIABLE
 from prespawn_builtin.agents.qwen.settings import (
     DEFAULTS_VARIABLE,
     PROJECT_FILE,
@@ -138,7 +139,11 @@ class QwenCommand(Client):
         if addendum:  # the flag may be given only once
             appendix = "\n\n".join([*command.arguments.values(_APPEND), addendum])
             words = command.arguments.adding([f"{_APPEND}={appendix}"], without=[_APPEND])
-        return command.with_arguments(words, **{DEFAULTS_VARIABLE: str(arming.folder / "qwen-defaults.json")})
+        variables = {
+            DEFAULTS_VARIABLE: str(arming.folder / "qwen-defaults.json"),
+            LOG_VARIABLE: command.env.get(LOG_VARIABLE, "1"),
+        }
+        return command.with_arguments(words, **variables)
 
     def resume(self, launch: Launch, prompt: str) -> Launch | None:
         if not self.session_id:

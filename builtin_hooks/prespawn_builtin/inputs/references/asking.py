@@ -3,6 +3,7 @@
 import re
 
 from prespawn_builtin.inputs.references.clause import last_sentence, parse
+from prespawn_builtin.inputs.references.languages import orders_reading
 from prespawn_builtin.inputs.references.words import NEGATIONS
 
 _CHARS_BEFORE = 200
@@ -28,10 +29,13 @@ _IS_A_SUBJECT = re.compile(r"\W{0,2} (?:is|are|was|gets|does|fails|exists)\b")
 def asks_for_content(text: str, start: int, end: int) -> bool:
     """`start` and `end` are those of the file's name."""
     before = last_sentence(text[max(0, start - _CHARS_BEFORE) : start].lower())
+    after = text[end : end + _CHARS_AFTER]
+    if orders_reading(before, after):
+        return True
     clause = parse(before.rstrip("`\"'*@"))
     if not NEGATIONS.isdisjoint([*clause.lead[-2:], *clause.middle, *clause.phrase]):
         return False
-    if _IS_A_SUBJECT.match(text[end : end + _CHARS_AFTER]):
+    if _IS_A_SUBJECT.match(after):
         return False
     if clause.link == "for":  # "look for a.pdf"
         return False

@@ -81,6 +81,14 @@ def test_a_static_check_leaves_no_open_copy(project):
     assert file["copies"] and not any(map(os.path.exists, file["copies"]))
 
 
+def test_a_check_that_gives_out_no_paths_leaves_no_open_copy(project):
+    project.add("encrypted.pdf")
+    task = project.task(attachments=["encrypted.pdf"], password_env={"*.pdf": "PW"})
+    assert project.cli("check", task, env={"PW": "secret"}).returncode == 0
+    (file,) = project.cli("status", "--format", "json").json["files"]
+    assert file["copies"] and not any(map(os.path.exists, file["copies"]))
+
+
 def test_prune_removes_only_what_prespawn_made(project):
     own = [
         project.write(name, "mine") for name in ("work/streams/take1.mp4", "work/sidecars/trip/a.xmp", "work/derived/a")

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import Literal
 
 from prespawn.cli import output, parsing
 from prespawn.cli.exit_codes import OF_STATUS, Exit, worst
@@ -61,6 +62,12 @@ def _load(arguments: Namespace, options: Options) -> TaskFiles:
     return loaded
 
 
+def _mode(arguments: Namespace) -> Literal["check", "verdict", "static"]:
+    if arguments.static:
+        return "static"
+    return "check" if arguments.addendum_file or arguments.sidecar_dir or arguments.format == "json" else "verdict"
+
+
 class _Checks:
     """The tasks and their verdicts, by file. One bad file does not keep the others from their verdicts."""
 
@@ -80,7 +87,7 @@ class _Checks:
                 report = check_task(
                     task,
                     self._options,
-                    static=arguments.static,
+                    mode=_mode(arguments),
                     force=arguments.force,
                     promised=others,
                     agent=arguments.agent,

@@ -33,6 +33,7 @@ class Abilities(NamedTuple):
 
 ABILITIES = {
     "check": Abilities(),
+    "verdict": Abilities(leave_open_copies=False),  # a check that tells nobody where its texts and copies are
     "static": Abilities(run_scripts=False, ask_servers=False, keep_records=False, leave_open_copies=False),
     "scan": Abilities(
         run_project_code=False, run_scripts=False, ask_servers=False, make_sidecars=False, keep_records=False

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Unpack
+from typing import Literal, Unpack
 
 from prespawn.core.errors import UsageError
 from prespawn.core.records import Report
@@ -34,14 +34,16 @@ def check(
     For a caller that starts the agent itself, `agent` names the client, and texts and copies go to `sidecar_dir`.
     """
     loaded = load_task(task, options)
-    return check_task(loaded, options, static=static, force=force, agent=agent, sidecar_dir=sidecar_dir)
+    return check_task(
+        loaded, options, mode="static" if static else "check", force=force, agent=agent, sidecar_dir=sidecar_dir
+    )
 
 
 def check_task(
     task: Task,
     options: Options,
     *,
-    static: bool,
+    mode: Literal["check", "verdict", "static"],
     force: bool,
     promised: Sequence[Task] = (),
     agent: str | None = None,
@@ -56,7 +58,6 @@ def check_task(
     if command and client not in (None, command.adapter):  # the task's own command is not what will be started
         command = None
     task = command.followed(task) if command else task
-    mode = "static" if static else "check"
     folder = host.absolute(sidecar_dir) if sidecar_dir else None
     with open_session(task, mode, options, host=host, plugins=plugins, command=command, sidecar_dir=folder) as session:
         if client:

@@ -22,7 +22,7 @@ from prespawn.plugins.calling import Plugins
 from prespawn.runner.stored_history import RepairedFile, RepairWork, UnrepairableError, repair_values
 from prespawn.state.atomic import copy_access, write_atomically
 
-MAX_BYTES = 1024**3  # the file is held in memory several times over
+MAX_BYTES = 1024**3  # the file is held in memory twice: as it is, and parsed
 
 Only = Literal["images", "documents", "audio", "video", "structure"]
 MODALITIES_BY_ONLY: dict[Only, tuple[str, ...]] = {
@@ -79,11 +79,10 @@ def repair_file(
     failure = f"cannot repair {printable(str(path))}"
     try:
         original = _read(path)
-        mark = codecs.BOM_UTF8 if original.startswith(codecs.BOM_UTF8) else b""
-        text, done = _repair_text(original.decode("utf-8-sig", "surrogateescape"), agents, work)
+        pieces, done = _repair_lines(original, agents, work)
         backup = None
         if (done.replaced or done.fixed) and not dry_run:
-            backup = str(_replace(path, original, mark + text.encode(errors="surrogateescape")))
+            backup = str(_replace(path, original, pieces))
     except RecursionError:
         raise UsageError(f"{failure}: its JSON is nested too deeply") from None
     except (UnrepairableError, OSError, UnicodeError) as cause:
@@ -93,39 +92,54 @@ def repair_file(
     )
 
 
-def _read(path: Path) -> bytes:
+def _read(path: Path) -> list[bytes]:
+    """In lines, so that no step needs another copy of the whole file."""
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
         raise UnrepairableError("it is not a regular file")
     if status.st_size > MAX_BYTES:
         raise UnrepairableError(f"it is larger than {MAX_BYTES:,} bytes")
-    return path.read_bytes()
+    with path.open("rb") as file:
+        return file.readlines()
 
 
-def _repair_text(text: str, agents: Iterable[type[Agent]], work: RepairWork) -> tuple[str, RepairedFile]:
-    pieces, values = _parse(text)
+def _repair_lines(
+    lines: list[bytes], agents: Iterable[type[Agent]], work: RepairWork
+) -> tuple[list[bytes], RepairedFile]:
+    pieces, values = _parse(lines)
     repaired = repair_values(list(values.values()), agents, work)
     for (number, old), new_values in zip(values.items(), repaired.values, strict=True):
-        lines = [edit_json(pieces[number], old, new) for new in new_values]
-        separator = "" if pieces[number].endswith("\n") else "\n"  # the last line may have no ending of its own
-        pieces[number] = separator.join(lines)
-    return "".join(pieces), repaired
+        if new_values != [old]:
+            pieces[number] = _edited(pieces[number], old, new_values)
+    return pieces, repaired
 
 
-def _parse(text: str) -> tuple[list[str], dict[int, Any]]:
-    """The text in pieces, the whole of it or its lines, and the JSON value of each piece that has one."""
-    if not text.strip():
+def _edited(piece: bytes, old: Any, new_values: Iterable[Any]) -> bytes:
+    mark = codecs.BOM_UTF8 if piece.startswith(codecs.BOM_UTF8) else b""
+    text = _text_of(piece)
+    separator = "" if text.endswith("\n") else "\n"  # the last line may have no ending of its own
+    return mark + separator.join(edit_json(text, old, new) for new in new_values).encode(errors="surrogateescape")
+
+
+def _parse(lines: list[bytes]) -> tuple[list[bytes], dict[int, Any]]:
+    """The file in pieces, the whole of it or its lines, and the JSON value of each piece that has one."""
+    opening = list(itertools.islice(filter(None, (_text_of(line).strip() for line in lines)), 2))
+    if not opening:
         raise UnrepairableError("it is empty")
-    try:
-        return [text], {0: json.loads(text)}
-    except ValueError as error:
-        lines = [f"{line}\n" for line in text.split("\n")]
-        lines[-1] = lines[-1].removesuffix("\n")
-        rows = {number: row for number, row in enumerate(map(_row, lines)) if row is not None}
-        # The inner lines of a broken document can look like rows.
-        if not rows or text.lstrip().startswith(("[", "{\n", "{\r")):
-            raise UnrepairableError(f"it is neither JSON nor JSON Lines ({error})") from None
-        return lines, rows
+    if len(opening) == 1 or _row(opening[0]) is None:
+        whole = b"".join(lines)
+        try:
+            return [whole], {0: json.loads(_text_of(whole))}
+        except ValueError as error:
+            # The inner lines of a broken document can look like rows.
+            if opening[0].startswith("[") or opening[0] == "{" or not any(_row(_text_of(line)) for line in lines):
+                raise UnrepairableError(f"it is neither JSON nor JSON Lines ({error})") from None
+    rows = (_row(_text_of(line)) for line in lines)
+    return list(lines), {number: row for number, row in enumerate(rows) if row is not None}
+
+
+def _text_of(piece: bytes) -> str:
+    return piece.decode("utf-8-sig", "surrogateescape")
 
 
 def _row(line: str) -> Json | None:
@@ -137,19 +151,21 @@ def _row(line: str) -> Json | None:
     return row if isinstance(row, dict) else None
 
 
-def _replace(path: Path, original: bytes, repaired: bytes) -> Path:
+def _replace(path: Path, original: list[bytes], repaired: list[bytes]) -> Path:
     backup = _back_up(path.resolve() if path.is_symlink() else path, original)
     try:
-        if _read(path) != original:
+        with path.open("rb") as file:
+            has_changed = any(now != then for now, then in itertools.zip_longest(file, original))
+        if has_changed:
             raise UnrepairableError("it changed meanwhile; stop the agent that is writing to it, then try again")
-        write_atomically(path, repaired)
+        write_atomically(path, *repaired)
     except (UnrepairableError, OSError):
         backup.unlink()
         raise
     return backup
 
 
-def _back_up(path: Path, data: bytes) -> Path:
+def _back_up(path: Path, lines: list[bytes]) -> Path:
     """Write NAME.bak, else NAME.bak.2 and so on: no agent takes a file with that ending for a session."""
     mode = stat.S_IMODE(path.stat().st_mode)
     backup, numbers = path.with_name(f"{path.name}.bak"), itertools.count(2)
@@ -161,7 +177,7 @@ def _back_up(path: Path, data: bytes) -> Path:
             backup = path.with_name(f"{path.name}.bak.{next(numbers)}")
     try:
         copy_access(path, backup)
-        write_atomically(backup, data, mode=mode)
+        write_atomically(backup, *lines, mode=mode)
     except OSError:
         backup.unlink()
         raise

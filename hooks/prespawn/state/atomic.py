@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 
-def write_atomically(path: Path, data: bytes, *, mode: int = 0o666, durable: bool = True) -> None:
+def write_atomically(path: Path, *pieces: bytes, mode: int = 0o666, durable: bool = True) -> None:
     """Replace `path`, or the file that it links to, in one step. An existing file keeps its owner and permissions.
 
     Without `durable`, which takes time, a power cut may leave the file empty.
@@ -16,7 +16,7 @@ def write_atomically(path: Path, data: bytes, *, mode: int = 0o666, durable: boo
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
             with suppress(FileNotFoundError):
                 copy_access(target, draft)
-            file.write(data)
+            file.writelines(pieces)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())

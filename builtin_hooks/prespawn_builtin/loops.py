@@ -1,15 +1,42 @@
 """The loop guard: warn an agent that repeats itself, and end its run if it goes on."""
 
+from collections import Counter
+
 import prespawn
-from prespawn import Context, Event, Stop, ToolResult, Warn, hookimpl
+from prespawn import Context, Event, Finished, Replied, Stop, ToolResult, Warn, hookimpl
 
 
 @hookimpl
 def prespawn_on_event(event: Event, context: Context) -> Warn | Stop | None:
     settings = context.task.loop_guard
-    if not isinstance(event, ToolResult) or not settings.threshold:
+    if not settings.threshold:
         return None
-    verdict = _guard(context).record(
+    verdict = _on_replies(event, context)
+    if isinstance(event, ToolResult):
+        verdict = _on_result(event, context)
+    if isinstance(verdict, Stop) and settings.action == "warn":
+        return Warn(verdict.evidence)
+    return verdict
+
+
+def _on_replies(event: Event, context: Context) -> Warn | Stop | None:
+    """Their words may differ, so only their number counts."""
+    in_a_row: Counter[str | None] = context.attempt_state.setdefault("replies", Counter())
+    match event:
+        case ToolResult():
+            del in_a_row[event.call.actor]
+        case Finished():
+            del in_a_row[None]
+        case Replied(actor):
+            in_a_row[actor] += 1
+            if in_a_row[actor] == context.task.loop_guard.repeats:
+                story = f"the model replied {in_a_row[actor]} times in a row with no tool call and no end"
+                return Stop("agent-loop", f"{story}: manual intervention needed")
+    return None
+
+
+def _on_result(event: ToolResult, context: Context) -> Warn | Stop | None:
+    return _guard(context).record(
         event.call.tool,
         event.call,
         _known_output(event),
@@ -19,9 +46,6 @@ def prespawn_on_event(event: Event, context: Context) -> Warn | Stop | None:
         batch=event.call.batch,
         signature=event.denied_path,  # one file is one failure, whichever tool is tried on it
     )
-    if isinstance(verdict, Stop) and settings.action == "warn":
-        return Warn(verdict.evidence)
-    return verdict
 
 
 def _guard(context: Context) -> "prespawn.LoopGuard":

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from prespawn.core.events import Finished as Finished
     from prespawn.core.events import Refused as Refused
     from prespawn.core.events import Replacement as Replacement
+    from prespawn.core.events import Replied as Replied
     from prespawn.core.events import Round as Round
     from prespawn.core.events import Spent as Spent
     from prespawn.core.events import Started as Started
@@ -98,7 +99,7 @@ else:
         "core.allowance": "Allowance",
         "core.errors": "UsageError",
         "core.events": "Answered ApiError Decision Deny Dropped Event Finished Refused Replacement"
-        " Round Spent Started Stop Tokens ToolCall ToolResult Trouble Waiting Warn",
+        " Replied Round Spent Started Stop Tokens ToolCall ToolResult Trouble Waiting Warn",
         "core.failures": "Failure Outcome Signature",
         "core.files": "Extract FileType InputFile Inspection Member Reference Sidecar",
         "core.findings": "Finding FindingCode",

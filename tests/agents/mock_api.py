@@ -12,8 +12,9 @@ handed out in order to the requests that offer tools, and the last one repeats. 
     {"calls": [{"name": "Read", "input": {...}}, ...]}      one turn; for Responses, a string input is a custom tool's
     {"text": "...", "calls": [...]}                         for Anthropic only
     {"text": "...", "stop": "length"}                       it is cut off at the output limit, or by a "filter"
+    {"text": "...", "stop": "unknown"}                      for Anthropic only: a reason that no client knows
     {"each": {"PATTERN": {"name": ..., "input": ...}}}      a call for each match in the request, which replaces {match}
-    {"status": 400, "body": {...}}
+    {"status": 400, "body": {...}}                          it may have "headers" too
     {"hang": true}                                          the request is never answered
 """
 
@@ -32,7 +33,7 @@ def new_id(prefix):
 def anthropic(reply, request):
     """Return the events of a streamed answer, and the same answer whole."""
     blocks = [{"type": "tool_use", "id": new_id("toolu_"), **call} for call in reply.get("calls", ())]
-    stop_reason = {"length": "max_tokens", "filter": "refusal"}.get(reply.get("stop"))
+    stop_reason = {"length": "max_tokens", "filter": "refusal", "unknown": "unheard_of"}.get(reply.get("stop"))
     stop_reason = stop_reason or ("tool_use" if blocks else "end_turn")
     if "text" in reply:
         blocks.insert(0, {"type": "text", "text": reply["text"]})
@@ -139,11 +140,13 @@ class Handler(BaseHTTPRequestHandler):
     def log_message(self, *args):
         pass
 
-    def send(self, status, body, content_type="application/json"):
+    def send(self, status, body, content_type="application/json", headers=()):
         data = (body if isinstance(body, str) else json.dumps(body)).encode()
         self.send_response(status)
         self.send_header("content-type", content_type)
         self.send_header("content-length", str(len(data)))
+        for name, value in dict(headers).items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(data)
 
@@ -162,7 +165,7 @@ class Handler(BaseHTTPRequestHandler):
         if "hang" in reply:
             threading.Event().wait()
         if "status" in reply:
-            return self.send(reply["status"], reply["body"])
+            return self.send(reply["status"], reply["body"], headers=reply.get("headers", ()))
         events, whole = render(reply, request)
         if not request.get("stream") and "streamgenerate" not in path:
             return self.send(200, whole)

@@ -59,9 +59,17 @@ def _failure_of(outcome: Outcome, signatures: Sequence[Signature]) -> Failure | 
 
 def _cut_off(outcome: Outcome, signatures: Sequence[Signature]) -> Failure | None:
     """In text mode a client says this in its own words, with no sign that a provider spoke."""
-    last_words = ApiError(message=plain_text.end_of_stderr(outcome))
-    failure = _recognise(outcome, signatures, last_words) if outcome.expects_answer else None
-    return failure if failure and failure.failure_class == "agent-unfinished" else None
+    if not outcome.expects_answer:
+        return None
+    sayings = {
+        "agent-unfinished": plain_text.end_of_stderr(outcome),
+        "agent-over-budget": plain_text.short_output(outcome),
+    }
+    for failure_class, words in sayings.items():
+        failure = _recognise(outcome, signatures, ApiError(message=words))
+        if failure and failure.failure_class == failure_class:
+            return failure
+    return None
 
 
 def _last_fatal_error(outcome: Outcome) -> ApiError | None:

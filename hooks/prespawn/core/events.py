@@ -17,6 +17,12 @@ class Round(Struct, frozen=True):
     """The main agent's model has begun a turn that calls tools. It comes before that turn's calls."""
 
 
+class Replied(Struct, frozen=True):
+    """The model has replied with no tool call, and the client asks it again. For the main agent this is a round."""
+
+    actor: str | None = None  # the sub-agent, if it was the model of one
+
+
 class ToolCall(Struct, frozen=True, kw_only=True):
     """A tool that the model wants to use. Paths are as the model gave them: absolute, or relative to `cwd`."""
 
@@ -112,7 +118,7 @@ class Tokens(Struct, frozen=True):
         return Tokens(self.input + other.input, self.output + other.output)
 
 
-_OfTools = Round | ToolCall | ToolResult | Refused
+_OfTools = Round | Replied | ToolCall | ToolResult | Refused
 Event = Started | _OfTools | Trouble | ApiError | Dropped | Answered | Waiting | Finished | Spent | Tokens
 
 

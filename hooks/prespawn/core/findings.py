@@ -58,6 +58,7 @@ CODES = (
     FindingCode("check-timeout", "block", "Checking the file took longer than the limit.", about="limit"),
     FindingCode("check-crashed", "block", "A parser or plugin crashed, so the check did not finish."),
     FindingCode("policy-not-enforced", "warn", "The agent could not be made to obey the policy."),
+    FindingCode("cost-unknown", "block", "The task has a `max_cost_usd`, and the client would report no cost."),
     FindingCode("project-file-ignored", "warn", "The workdir has a prespawn.yaml of which only the forbid rules hold."),
     FindingCode("output-missing", "block", "After the run, a file that `outputs` lists is absent or broken."),
     FindingCode("input-converted", "warn", "The model gets a copy in place of the file."),

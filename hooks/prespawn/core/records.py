@@ -122,7 +122,8 @@ class Attempt(Classification, frozen=True, kw_only=True):
     session_id: str | None = None  # the client's own, by which its conversation can be resumed
     raw_stream: str | None = None
     raw_stderr: str | None = None
-    resumed: bool = False  # a recovery: it went on with the repaired conversation of the attempt before
+    resumed: bool = False  # it went on with the conversation of the attempt before, as a retry or a recovery
+    changes: tuple[str, ...] | None = None  # unless done: its last calls that may have changed something, if known
     verification: Verification | None = None
 
 

@@ -85,6 +85,7 @@ class Task(Struct, frozen=True, kw_only=True):
     timeout: float | None = None
     idle_timeout: float | None = None
     max_rounds: int = 0
+    max_cost_usd: float | None = None
     loop_guard: LoopGuardSettings = LoopGuardSettings()
     retry: RetrySettings = RetrySettings()
     recover: bool = True

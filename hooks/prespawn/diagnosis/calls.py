@@ -9,9 +9,12 @@ from prespawn.conversation.tools import as_declared
 from prespawn.core.events import Refused, ToolCall, ToolResult
 from prespawn.core.task import Task
 from prespawn.diagnosis.openings import Opening, opening_of
+from prespawn.loop_guard.actions import action_of
 
 _MOST_ENTRIES = 20_000  # past this the record is incomplete, and proves nothing
 _MOST_REFUSALS = 50
+MOST_CHANGES = 20
+_LONGEST_CHANGE = 2000  # characters; it is masked before it is cut further
 _START = 400  # characters of a result that say why the call failed
 
 # How clients say that their own permissions refused a call, in the order: Claude Code, Gemini CLI, Qwen Code, OpenCode,
@@ -52,6 +55,7 @@ class CallLog:
         self.order = 0
         self.has_calls = False
         self.shows_sub_agents = False
+        self.changes: dict[str, None] = {}  # the last calls that may have changed something, in words
         self.refusals: dict[object, Refused] = {}
         self.last_refusal: Refused | None = None  # if nothing has succeeded since
         self._task, self._for_inputs = task, for_inputs
@@ -73,6 +77,7 @@ class CallLog:
     def note_call(self, call: ToolCall, *, in_stream: bool) -> None:
         """A stream may show a call after the hooks have told how it ended, so it reopens nothing."""
         self.has_calls |= not call.attached
+        self._note_change(call)
         entry = self._entry(call)
         if entry and not (in_stream and entry.order):
             self._update(entry, "open")
@@ -82,6 +87,7 @@ class CallLog:
         fate: Fate = "failed" if result.failed or result.interrupted else "ok"
         if result.denied:
             fate = "denied"
+            self.changes.pop(_in_words(call), None)
             if len(self._denied) < _MOST_ENTRIES:
                 self._denied.add(_identity(call))
         elif result.failed and re.search(_REFUSAL, reason) and not reason.startswith("Exit code"):
@@ -108,6 +114,14 @@ class CallLog:
         entry = self._entry(refusal.call)
         if entry:
             self._update(entry, "refused", refusal.reason)
+
+    def _note_change(self, call: ToolCall) -> None:
+        if call.attached or _identity(call) in self._denied:
+            return
+        if "change" in action_of(call.tool, call, self._task.tools).effects:
+            self.changes[_in_words(call)] = None
+        if len(self.changes) > MOST_CHANGES:
+            del self.changes[next(iter(self.changes))]
 
     def _note_command(self, result: ToolResult) -> None:
         fault = re.search(_DEAD_SANDBOX, result.output[:_START]) if result.failed else None
@@ -136,6 +150,10 @@ class CallLog:
 def subject_of(call: ToolCall) -> str:
     """The command, or the files that the call names."""
     return call.command or " ".join((*call.reads, *call.writes))
+
+
+def _in_words(call: ToolCall) -> str:
+    return f"{call.tool} {subject_of(call) or call.input}"[:_LONGEST_CHANGE]
 
 
 def _identity(call: ToolCall) -> object:

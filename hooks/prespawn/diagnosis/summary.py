@@ -12,6 +12,7 @@ from prespawn.core.events import (
     Event,
     Finished,
     Refused,
+    Replied,
     Round,
     Spent,
     Started,
@@ -72,7 +73,7 @@ class EventSummary:
             case ToolResult():
                 self.calls.note_result(event)
                 self._note_progress(in_stream=in_stream)
-            case Round():
+            case Round() | Replied(actor=None):
                 self.rounds += 1
                 self._media_before_round = frozenset(self.media_shown)
                 self._note_progress(in_stream=in_stream)
@@ -106,6 +107,11 @@ class EventSummary:
     def note_drop(self, modality: str, failure: Failure) -> None:
         if len(self.drops) < _DROPS_KEPT:
             self.drops.append(Drop(modality, failure, self.calls.order))
+
+    @property
+    def has_finished(self) -> bool:
+        """Whether the agent has said its last word, and done nothing since."""
+        return self._finished is not None
 
     @property
     def media(self) -> frozenset[str]:

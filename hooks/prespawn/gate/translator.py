@@ -61,6 +61,7 @@ class Translator(HookHandler):
                 self._reader.feed(chunk)
             except Exception as error:  # an adapter has crashed, but the output must go on passing through
                 self.gate.watch.halt(adapter_crash(self._reader.agent, error))
+            self.gate.watch.halt_if_over_budget()
             if not self._is_retrying:
                 self.activity.note_sign_of_life()
 
@@ -94,6 +95,7 @@ class Translator(HookHandler):
             if isinstance(event, Answered) and self.stream_dialect:  # the stream has the answer in its true place
                 continue
             self.gate.see(event, source=agent.name)
+        self.gate.watch.halt_if_over_budget()
         return events
 
     def decide(self, call: ToolCall) -> Decision:

@@ -126,6 +126,14 @@ class Agent:
         """Why the gate would not be called, if that is plain from the start."""
         return None
 
+    def reports_cost(self, launch: Launch) -> bool:
+        """Whether it will give Spent. Without a limit of its own, it must do so after each reply."""
+        return False
+
+    def with_budget(self, launch: Launch, usd: float) -> Launch | None:
+        """The launch, told to stop by itself once it has spent this much; None if it has no such limit."""
+        return None
+
     def arm(self, launch: Launch, arming: Arming) -> Launch:
         """Add the gate and the addendum for this run alone, keeping all that the user has set."""
         return launch

@@ -23,6 +23,8 @@ from prespawn.preflight.session import Session
 _PREPARED_IN_FOLDERS = 200
 _PREPARED_IN_A_HOOK = 20  # a person is waiting for the prompt to go out
 
+COST_FIX = "use Claude Code, OpenCode or Pi with JSON output, or bound the work with `timeout` and `max_rounds` instead"
+
 
 def present_inputs(session: Session, files: Sequence[InputFile]) -> list[Presentation]:
     """What the session's model gets for each of a task's files, and for the members of each."""
@@ -77,7 +79,7 @@ def _is_a_minor_member(file: InputFile) -> bool:
 
 
 def judge_command(session: Session, command: AgentCommand) -> Iterator[Finding]:
-    """What the gate will be unable to stop, and a model that the command has chosen against the task."""
+    """What the gate or the budget will be unable to stop, and a model that the command chose against the task."""
     task, agent, name = session.task, command.adapter(), session.candidate.name
     launch = command.launch(task, session.candidate)
     obstacle = agent.obstacle(launch) if command.known else f'"{command.words[0]}" is not an agent that prespawn knows'
@@ -87,6 +89,9 @@ def judge_command(session: Session, command: AgentCommand) -> Iterator[Finding]:
     elif obstacle and task.enforce == "auto" and task.forbidden and command.known:
         fix = "remove the cause, or start it unguarded with `enforce: best-effort`"
         yield Finding("policy-not-enforced", f"the task's rules cannot hold: {obstacle}", fix, severity="block")
+    if task.max_cost_usd and not (agent.reports_cost(launch) or agent.with_budget(launch, task.max_cost_usd)):
+        message = "max_cost_usd cannot hold, since this command reports no cost and has no limit of its own"
+        yield Finding("cost-unknown", message, COST_FIX)
     asked = [candidate.name for candidate in task.candidates if candidate.name]
     if asked and not any(is_same_model(name, each) for each in asked):
         message = f"the task names {', '.join(asked)}, but the command names {name}, which is judged and recorded"

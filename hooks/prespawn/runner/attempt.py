@@ -28,6 +28,7 @@ from prespawn.state.ledger import now
 from prespawn.state.streams import KeptStream
 
 _SIDECAR_PATIENCE = 10  # seconds that a running agent is kept waiting for a sidecar; enough for some 3,000 pages
+_CHANGE_KEPT = 200  # characters, which are enough to know a call again
 _UNSEEN = Sight()
 
 
@@ -35,16 +36,24 @@ class LiveAttempt:
     """It is in the ledger as `running` from here on, until `end`. Close it afterwards.
 
     A person watches an `interactive` attempt, so plugins do not stop it. `opening` has what else is known of it.
+    The run's earlier attempts have `spent` so much of its budget.
     """
 
     def __init__(
-        self, choice: Choice, agent: Agent | None, verifier: Verifier, opening: Attempt, *, interactive: bool = False
+        self,
+        choice: Choice,
+        agent: Agent | None,
+        verifier: Verifier,
+        opening: Attempt,
+        *,
+        interactive: bool = False,
+        spent: float = 0,
     ) -> None:
         self._choice, self._verifier, self._interactive = choice, verifier, interactive
         session = dataclasses.replace(choice.session, agent=agent, patience=_SIDECAR_PATIENCE)
         only_warns = interactive or session.task.enforce == "observe"
         may_have_inputs = bool(choice.report.files or choice.checked.watched.places)
-        watch = Watch(session, only_warns=only_warns, for_inputs=may_have_inputs)
+        watch = Watch(session, only_warns=only_warns, for_inputs=may_have_inputs, spent=spent)
         self.gate = Gate(session, watch)
         self.session = self.gate.session
         env = {**session.caller_env, **session.candidate.env}
@@ -100,6 +109,9 @@ class LiveAttempt:
         except KeyboardInterrupt:  # under a Guard, which takes over no signal
             self._record(replace(attempt, status="interrupted", evidence="it was ended by KeyboardInterrupt"), model)
             raise
+        if attempt.status != "done" and (sight.is_whole or watch.summary.calls.changes):
+            changes = (_as_kept(each, self._secrets, _CHANGE_KEPT) or "" for each in watch.summary.calls.changes)
+            attempt = replace(attempt, changes=tuple(changes))
         return self._record(attempt, model)
 
     def close(self) -> None:
@@ -117,6 +129,11 @@ class LiveAttempt:
             tokens=summary.tokens,
             session_id=summary.started.session_id if summary.started else None,
         )
+
+    def _relies_on_reported_cost(self) -> bool:
+        """Whether a model has been at work, with no limit of the client's own to hold it to the budget."""
+        agent, launch = self.session.agent, self.session.launch_for(self.session.candidate)
+        return self.gate.watch.summary.has_replied and not (agent and agent.with_budget(launch, 1))
 
     def _earlier(self) -> list[Attempt]:
         task = self.session.task
@@ -142,6 +159,8 @@ class LiveAttempt:
         session, watch, checked = self.session, self.gate.watch, self._choice.checked
         late = session.graded(session.derived.take_late_failures())
         untold = (*watch.summary.warnings, *attempt.warnings)
+        if session.task.max_cost_usd and attempt.cost_usd is None and self._relies_on_reported_cost():
+            untold += ("the agent reported no cost, so max_cost_usd did not hold",)
         for warning in untold:
             session.say(f"warning: {warning}")
         attempt = replace(
@@ -166,11 +185,11 @@ class LiveAttempt:
         return self.attempt
 
 
-def _as_kept(answer: str, secrets: Sequence[str]) -> str | None:
+def _as_kept(answer: str, secrets: Sequence[str], length: int = MAX_ANSWER) -> str | None:
     """It is masked before it is cut, so that no half of a key is left."""
     answer = mask_secrets(mask_stream(answer[: 2 * MAX_ANSWER].encode(errors="replace"), secrets).decode())
-    if len(answer) > MAX_ANSWER:
-        return f"{answer[: MAX_ANSWER - 3]}..."
+    if len(answer) > length:
+        return f"{answer[: length - 3]}..."
     return answer or None
 
 

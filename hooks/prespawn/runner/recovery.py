@@ -32,6 +32,8 @@ _BYTES_COMPARED = 3000  # a multiple of three, so that its base64 begins that of
 
 
 class Resumption(NamedTuple):
+    """A launch that goes on with the conversation of the attempt before."""
+
     launch: Launch
     lost: tuple[tuple[str, Failure], ...] = ()  # a modality and a refusal for each input that could not be spared
 

@@ -35,12 +35,19 @@ class Spawn:
     """`launch` is the task's own, or one that goes on with the conversation of the attempt before."""
 
     def __init__(
-        self, live: LiveAttempt, command: AgentCommand, launch: Launch, spawner: Spawner, *, interactive: bool
+        self,
+        live: LiveAttempt,
+        command: AgentCommand,
+        launch: Launch,
+        spawner: Spawner,
+        *,
+        interactive: bool,
+        prompt: str,
     ) -> None:
         assert live.session.agent
         self.agent, self.gate, self.launch = live.session.agent, live.gate, launch
         self._live, self._command, self._spawner, self._interactive = live, command, spawner, interactive
-        self._session, self._task = live.session, live.session.task
+        self._session, self._task, self._prompt = live.session, live.session.task, prompt
         self._translator = Translator(live.gate, self.agent, is_session=self.agent.is_session(launch))
         self._effort = Effort(spawner.cpu_seconds)
         self._began = time.monotonic()
@@ -54,6 +61,9 @@ class Spawn:
         out, err = self._live.stdout, self._live.stderr
         ending = self._spawn(out, err)
         failure = self._failure(ending, (out.path, err.path))
+        over_budget = self.gate.watch.over_budget()
+        if over_budget and failure and failure.next_action == "retry":  # which the run has no money for
+            failure = Failure("agent-over-budget", f"{over_budget}; it ended with: {failure.evidence}")
         # Hooks are not to blame when the client has never got to work.
         has_worked = failure is None or self.gate.watch.summary.has_replied or failure.failure_class in _AFTER_WORK
         return self._live.end(
@@ -80,7 +90,7 @@ class Spawn:
         """Whether stdin may have held more than the prompt that was checked."""
         if self.launch.stdin is None:
             return self._spawner.stdin.may_have_had_data
-        return decode_prompt(self.launch.stdin).strip() not in self._task.description
+        return decode_prompt(self.launch.stdin).strip() not in self._prompt
 
     def _spawn(self, out: KeptStream, err: KeptStream) -> Ending:
         def observe(chunk: bytes) -> None:
@@ -114,7 +124,7 @@ class Spawn:
                 self.gate.warn(f"{message}; an error in the missing part is not classified")
 
     def _armed(self, folder: Path) -> Launch:
-        files = {"PRESPAWN_ADDENDUM_FILE": self.agent.addendum, "PRESPAWN_PROMPT_FILE": self._task.description}
+        files = {"PRESPAWN_ADDENDUM_FILE": self.agent.addendum, "PRESPAWN_PROMPT_FILE": self._prompt}
         env = {"PRESPAWN_GATE": str(write_gate_script(folder))}
         for variable, text in files.items():
             env[variable] = str(folder / variable.lower())

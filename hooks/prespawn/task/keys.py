@@ -8,6 +8,7 @@ from prespawn.task.nodes import Node
 from prespawn.task.shapes import (
     BOOLEAN,
     COMMAND,
+    DOLLARS,
     DURATION,
     PAUSE,
     SHELL_LINE,
@@ -179,7 +180,8 @@ KEYS = {
     "severity": mapping_of(choice("block", "warn", "ignore")).described("The severity of any finding code."),
     "timeout": TIME_LIMIT.described("Time limit from the agent's first start, retries and verification included."),
     "idle_timeout": TIME_LIMIT.described("Ends an attempt with no output, hook event or running tool for this long."),
-    "max_rounds": number(int, 0).described("How many turns with tool calls the model may take. 0 is unbounded."),
+    "max_rounds": number(int, 0).described("How many turns the model may take before its last. 0 is unbounded."),
+    "max_cost_usd": DOLLARS.described("What the whole run may cost, retries included. The client must report that."),
     "loop_guard": record(LOOP_GUARD).described("What happens when one failure repeats, or calls bring nothing new."),
     "retry": record(RETRY).described("Further attempts after a failure that may pass."),
     "recover": BOOLEAN.described("Strip refused media from the conversation and resume, once."),

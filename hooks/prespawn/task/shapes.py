@@ -52,6 +52,16 @@ def number(kind: type[int] | type[float], lowest: int, highest: int | None = Non
     return scalar(convert, f"{noun} of {lowest} or more", schema)
 
 
+def read_dollars(text: str) -> float:
+    """Zero is refused, since it could mean no money as well as no limit."""
+    amount = float(text.strip().removeprefix("$"))
+    if not 0 < amount < 2**63:
+        raise ValueError
+    return amount
+
+
+DOLLARS = scalar(read_dollars, "an amount above 0, such as 2.50", {"type": ["number", "string"], "exclusiveMinimum": 0})
+
 _SECONDS = {
     "ms": 0.001,
     **dict.fromkeys(("", "s", "sec", "secs", "second", "seconds"), 1),

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from prespawn import Answered, Event, Finished, Opens, Replacement, ToolResult, Trouble, Waiting
+from prespawn import Answered, Event, Finished, Opens, Replacement, Replied, ToolResult, Trouble, Waiting
 from prespawn_builtin.agents.claude.addendum import MOST_CHARACTERS, length, with_headings
 from prespawn_builtin.agents.claude.command import ClaudeCommand
 from prespawn_builtin.agents.claude.errors import Errors, drops_in, failed_request
@@ -54,6 +54,7 @@ class Claude(ClaudeCommand):
         self._transcripts: dict[str | None, Follower] = {}  # by actor
         self._streaming = False
         self._answer = ""
+        self._reply, self._reply_has_calls = "", False  # the id of the main agent's latest reply in this turn
         self._parts_sent: Counter[str | None] = Counter()  # of the addendum, by actor
 
     def opens(self, env: Mapping[str, str]) -> Opens:
@@ -170,6 +171,7 @@ class Claude(ClaudeCommand):
                 name = text(object_at(record, "message").get("model"))
                 if name not in ("", "<synthetic>") and not record.get("parent_tool_use_id"):
                     self.reported_model = name
+                    yield from self._replies_before(object_at(record, "message"))
                 yield from self._errors.read_message(record)
                 yield from calls_in(record, self)
             case "user", _:
@@ -194,7 +196,17 @@ class Claude(ClaudeCommand):
             case "result", _:
                 yield from self._stream_end(record)
 
+    def _replies_before(self, message: Json) -> Iterator[Replied]:
+        """A reply comes as a record for each block, so only the next reply shows that it had no call."""
+        reply = text(message.get("id"))
+        if reply != self._reply:
+            if self._reply and not (self._reply_has_calls or self.gated):  # its hooks tell of that too
+                yield Replied()
+            self._reply, self._reply_has_calls = reply, False
+        self._reply_has_calls |= any(block.get("type") == "tool_use" for block in objects_in(message.get("content")))
+
     def _stream_end(self, record: Json) -> Iterator[Event]:
+        self._reply = ""
         self.session_id = text(record.get("session_id")) or self.session_id
         yield from self._usage.since_last(record)
         yield from refusals_in(record)

@@ -19,11 +19,12 @@ from prespawn_builtin.agents.claude.settings import (
 from prespawn_builtin.agents.kit.arguments import Grammar
 from prespawn_builtin.agents.kit.client import Client
 from prespawn_builtin.agents.kit.command_line import CommandLine, is_on
-from prespawn_builtin.agents.kit.fields import Json, object_at, prose, texts
+from prespawn_builtin.agents.kit.fields import Json, amount, object_at, prose, texts
 from prespawn_builtin.agents.kit.reading import EVERYTHING, ReadRules, globs_for_hooks, globs_in_rules
 from prespawn_builtin.agents.kit.settings import parse_leniently, read_text, write_files
 
 _APPEND, _APPEND_FILE = "--append-system-prompt", "--append-system-prompt-file"
+_BUDGET = "--max-budget-usd"
 _HOOKLESS_MODES = {"--bare": "CLAUDE_CODE_SIMPLE", "--safe-mode": "CLAUDE_CODE_SAFE_MODE"}
 _SESSION_OPTIONS = ("--resume", "--continue", "--session-id", "--fork-session", "--from-pr", "--resume-session-at")
 
@@ -100,6 +101,16 @@ class ClaudeCommand(Client):
 
     def obstacle(self, launch: Launch) -> str | None:
         return _why_hooks_are_off(self.parse(launch))
+
+    def reports_cost(self, launch: Launch) -> bool:
+        return self.parse(launch).arguments.value("--output-format") in ("json", "stream-json")
+
+    def with_budget(self, launch: Launch, usd: float) -> Launch | None:
+        if self.interactive(launch) and not self.reports_cost(launch):
+            return None
+        command = self.parse(launch)
+        lowest = min(usd, amount(command.arguments.value(_BUDGET)) or usd)
+        return command.with_arguments(command.arguments.adding([_BUDGET, f"{lowest:.9g}"], without=[_BUDGET]))
 
     def takes_addendum(self, command: CommandLine) -> bool:
         if None in _own_appendix(command):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import ClassVar
 
-from prespawn import Agent, Answered, Event, Launch, Replacement, Started, ToolCall, ToolResult, describe_call
+from prespawn import Agent, Answered, Event, Launch, Replacement, Replied, Started, ToolCall, ToolResult, describe_call
 from prespawn_builtin.agents.kit.fields import Json, object_at, text
 from prespawn_builtin.agents.kit.outputs import output_of
 from prespawn_builtin.agents.kit.settings import BEFORE_TOOL_EVENTS, merged
@@ -59,6 +59,8 @@ class HookedAgent(Agent):
         return self._sub_agent_models.get(actor)
 
     def read_event(self, event: str, payload: Json) -> Iterator[Event]:
+        if payload.get("stop_hook_active") is True:  # a hook of the user's did not let the reply before be the last
+            yield Replied(actor_of(payload))
         if event == "SessionStart":
             yield from self.start(self.session_id, payload.get("cwd"))
         elif event == self.before_tool:

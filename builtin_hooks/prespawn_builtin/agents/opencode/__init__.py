@@ -11,6 +11,7 @@ from prespawn import (
     Finished,
     Opens,
     Replacement,
+    Replied,
     Spent,
     Tokens,
     ToolCall,
@@ -18,10 +19,12 @@ from prespawn import (
     describe_call,
 )
 from prespawn_builtin.agents.kit.fields import Json, amount, http_status, object_at, objects_in, text, texts, total
-from prespawn_builtin.agents.kit.hooked import attached
+from prespawn_builtin.agents.kit.hooked import actor_of, attached
 from prespawn_builtin.agents.kit.opens import WEB_FORMATS
 from prespawn_builtin.agents.kit.outputs import cut_off, output_of
 from prespawn_builtin.agents.opencode.command import OpenCodeCommand
+
+_LAST_STEPS = ("stop", "length", "content-filter", "error")  # after any other reason it asks the model again
 
 
 class OpenCode(OpenCodeCommand):
@@ -37,7 +40,7 @@ class OpenCode(OpenCodeCommand):
 
     def __init__(self, addendum: str = "") -> None:
         super().__init__(addendum)
-        self._has_spoken = False
+        self._has_spoken = self._step_has_calls = False
 
     def opens(self, env: Mapping[str, str]) -> Opens:
         return Opens(
@@ -59,6 +62,8 @@ class OpenCode(OpenCodeCommand):
             yield Answered(text(payload.get("answer")))
             if payload.get("reason") == "length":
                 yield cut_off()
+        elif event == "step.finish":  # of a step that no stream shows
+            yield from _end_of_step(object_at(payload, "part"), bool(payload.get("has_calls")), actor_of(payload))
         elif event == "chat.message":
             yield from attached(describe_call("read", {"files": texts(payload.get("files"))}).reads, payload)
 
@@ -97,6 +102,7 @@ class OpenCode(OpenCodeCommand):
                 state, batch = object_at(part, "state"), self.turns.join("stream", name=text(part.get("messageID")))
                 call_id = text(part.get("callID")) or None
                 call = describe_call(text(part.get("tool")), object_at(state, "input"), id=call_id, batch=batch)
+                self._step_has_calls = True
                 yield from self.turns.new_rounds()
                 yield call
                 yield _result(call, state)
@@ -105,13 +111,8 @@ class OpenCode(OpenCodeCommand):
                 yield Answered(part["text"])
             case "step_finish":
                 self.turns.end("stream")
-                cost = amount(part.get("cost"))
-                if cost:
-                    yield Spent(cost)
-                used = object_at(part, "tokens")
-                if used:
-                    taken = total(used, "input") + total(used.get("cache"), "read", "write")
-                    yield Tokens(taken, total(used, "output", "reasoning"))
+                yield from _end_of_step(part, self._step_has_calls)
+                self._step_has_calls = False
                 if part.get("reason") == "length":
                     yield cut_off()
                 elif part.get("reason") == "stop":
@@ -121,6 +122,18 @@ class OpenCode(OpenCodeCommand):
             case "error":
                 yield _error(object_at(record, "error"), fatal=True)
                 yield Finished(ok=False)
+
+
+def _end_of_step(part: Json, has_calls: bool, actor: str | None = None) -> Iterator[Event]:
+    cost = amount(part.get("cost"))
+    if cost:
+        yield Spent(cost)
+    used = object_at(part, "tokens")
+    if used:
+        taken = total(used, "input") + total(used.get("cache"), "read", "write")
+        yield Tokens(taken, total(used, "output", "reasoning"))
+    if not has_calls and part.get("reason") not in _LAST_STEPS:
+        yield Replied(actor)
 
 
 def _with_usual_keys(payload: Json) -> Json:

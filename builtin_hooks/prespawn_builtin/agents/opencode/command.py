@@ -103,6 +103,9 @@ class OpenCodeCommand(Client):
             return "an attached session does not run under this command"
         return command.why_unable_to_set(INLINE_CONFIG)
 
+    def reports_cost(self, launch: Launch) -> bool:
+        return self.parse(launch).arguments.value("--format") == "json"
+
     def add_gate(self, command: CommandLine, arming: Arming, addendum: str) -> Launch:
         folder = arming.folder / "opencode"
         script = gate_script(
@@ -111,6 +114,7 @@ class OpenCodeCommand(Client):
             sidecars=str(arming.sidecars),
             transcript=str(folder / "session.json"),
             repaired=command.env.get(_REPAIRED),
+            streams=command.arguments.value("--format") == "json",
         )
         write_files(folder, {"plugin.js": script, "addendum.md": addendum})
         # OpenCode joins these two lists with those of its files, so only the user's own variable needs merging.
@@ -121,8 +125,7 @@ class OpenCodeCommand(Client):
         return command.adding(**{INLINE_CONFIG: json.dumps(config)})
 
     def resume(self, launch: Launch, prompt: str) -> Launch | None:
-        transcript = self.transcript(launch)
-        if not (transcript and self.session_id):
+        if not self.session_id:
             return None
         command = self.parse(launch)
         options = [*command.arguments.options_without(*_FIRST_RUN_ONLY), "--session", self.session_id]
@@ -130,7 +133,8 @@ class OpenCodeCommand(Client):
             words = ["run", *options, "--", prompt]
         else:  # the terminal interface, whose operand is the project's folder
             words = [*command.arguments.operands(), *options, f"--prompt={prompt}"]
-        return command.resuming(words, **{_REPAIRED: str(transcript)})
+        transcript = self.transcript(launch)
+        return command.resuming(words, **{_REPAIRED: str(transcript)} if transcript else {})
 
 
 def _refused_reads(permission: object) -> list[str]:

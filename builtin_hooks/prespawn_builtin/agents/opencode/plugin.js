@@ -97,6 +97,14 @@ export const Prespawn = async ({ directory }) => {
     const [program, ...words] = settings.gate;
     spawnSync(program, words, { input: JSON.stringify(event), timeout: settings.seconds * 1000 });
   };
+  // The stream has only the main agent's steps. Without it, just those that may never end are worth a start of the hook.
+  const withCalls = new Set(); // the ids of replies
+  const tellOfStep = ({ sessionID, messageID, reason, cost, tokens }) => {
+    const has_calls = withCalls.delete(messageID);
+    const isWanted = settings.streams ? subAgents.has(sessionID) : !has_calls && reason !== "stop";
+    const part = settings.streams ? { reason, cost, tokens } : { reason }; // a part of the cost would pass for all
+    if (isWanted) tell("step.finish", sessionID, { has_calls, part });
+  };
   return {
     ...guarding,
     "experimental.chat.messages.transform": async (_, { messages }) => {
@@ -120,6 +128,8 @@ export const Prespawn = async ({ directory }) => {
         if (part.type === "step-finish") reason = part.reason;
         if (part.type === "text" && part.time && part.text.trim()) answer = part.text; // a user's text has no time
       }
+      if (part?.type === "tool" && part.state.status === "pending") withCalls.add(part.messageID);
+      if (part?.type === "step-finish") tellOfStep(part);
       tellOfError(part);
     },
   };

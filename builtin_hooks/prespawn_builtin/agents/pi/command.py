@@ -96,6 +96,9 @@ class PiCommand(Client):
         write_files(arming.folder, {"prespawn.js": gate_script(_EXTENSION, arming.gate)})
         return command.adding(["--extension", str(arming.folder / "prespawn.js")])
 
+    def reports_cost(self, launch: Launch) -> bool:
+        return self.parse(launch).arguments.value("--mode") in ("json", "rpc")
+
     def resume(self, launch: Launch, prompt: str) -> Launch | None:
         transcript = self.transcript(launch)
         if transcript is None:

@@ -28,6 +28,8 @@ from prespawn.runner.batch.plan import Plan, plan_batch
 from prespawn.runner.batch.running import Batch
 from prespawn.runner.batch.turns import named_outputs
 from prespawn.runner.run import Connections, RunResult, run_task
+from prespawn.state.ledger import Ledger
+from prespawn.state.places import state_folder
 
 _PROBLEMS_LISTED = 20
 
@@ -49,10 +51,13 @@ def execute_batch(arguments: Namespace) -> int:
         loaded = load_task_files(arguments.tasks, options)
     plan = plan_batch(arguments.tasks, loaded, arguments.shard or (1, 1))
     tell(_plan_lines(plan))
+    ledger = Ledger(state_folder(arguments.state_dir))
+    with suppress(UsageError):  # each task will say what is wrong with the ledger
+        ledger.note_not_started(plan.errors, loaded.tasks)
     import_ahead(options)
     work = partial(_run_one, arguments, stdin, named_outputs(plan.tasks.values()))
     with progress_bar("running") as bar:
-        tally = _Progress(plan, bar, as_json=arguments.format == "json")
+        tally = _Progress(plan, bar, ledger, as_json=arguments.format == "json")
         signal = Batch(plan.tasks, work, tally, jobs=arguments.jobs or 1).run()
     output.write_report(arguments.report, [tally.records[file] for file in plan.tasks if file in tally.records])
     tell(tally.summary_lines())
@@ -95,8 +100,8 @@ def _plan_lines(plan: Plan) -> Iterator[str]:
 class _Progress:
     """Reports each task as it ends, and counts them for the summary."""
 
-    def __init__(self, plan: Plan, bar: ProgressBar, *, as_json: bool) -> None:
-        self._plan, self._bar, self._as_json = plan, bar, as_json
+    def __init__(self, plan: Plan, bar: ProgressBar, ledger: Ledger, *, as_json: bool) -> None:
+        self._plan, self._bar, self._ledger, self._as_json = plan, bar, ledger, as_json
         self.records: dict[str, str] = {}  # as JSON, by file
         self.exit_codes = {Exit.USAGE if plan.errors else Exit.OK}
         self._counts: Counter[str] = Counter()
@@ -134,6 +139,9 @@ class _Progress:
             status, exit_code = "error", Exit.INTERNAL
         else:
             status, exit_code = "error", Exit.USAGE
+        if status == "error":
+            with suppress(UsageError):
+                self._ledger.note_not_started({file: str(error)})
         self.exit_codes.add(exit_code)
         self._counts[status] += 1
         self._problems.append((file, status, str(error)))

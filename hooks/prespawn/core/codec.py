@@ -19,7 +19,10 @@ def to_json(value: object) -> str:
 
 def from_json(text: str | bytes, shape: type[T]) -> T:
     """Raises ValueError when `text` is not JSON of that shape. Unknown fields are ignored."""
-    return _convert(json.loads(text), shape)
+    try:
+        return msgspec.json.decode(text, type=shape, strict=False, dec_hook=_as_path)
+    except ValueError:  # the standard library is slower, but takes a name that is not UTF-8
+        return _convert(json.loads(text), shape)
 
 
 def checked(value: T) -> T:
@@ -28,4 +31,8 @@ def checked(value: T) -> T:
 
 
 def _convert(plain: object, shape: type[T]) -> T:
-    return msgspec.convert(plain, shape, strict=False, dec_hook=lambda _, value: Path(value))
+    return msgspec.convert(plain, shape, strict=False, dec_hook=_as_path)
+
+
+def _as_path(_: type, value: str) -> Path:
+    return Path(value)

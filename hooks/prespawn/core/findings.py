@@ -7,6 +7,10 @@ from msgspec import Struct
 
 Severity = Literal["block", "warn"]
 
+# The ends of a copy's message and of a bad file's fix, which `status` looks for.
+NOTHING_IS_LOST = "nothing is lost"
+OR_IGNORE_IT = "; if the task is about the bad file, list it under ignore_inputs"
+
 
 class Finding(Struct, frozen=True):
     """One problem, its cause and the way forward.

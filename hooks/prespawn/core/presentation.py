@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from prespawn.core.files import Extract, InputFile, Sidecar
-from prespawn.core.findings import Finding
+from prespawn.core.findings import NOTHING_IS_LOST, Finding
 from prespawn.core.model import Limits
 
 # Of one file, unless the provider takes fewer images. Drawing so many pages takes about half of the time allowed.
@@ -58,7 +58,7 @@ class Converted(Struct, frozen=True, kw_only=True):
 
     @property
     def notice(self) -> Finding:
-        loss = f"lost: {'; '.join(self.lacks)}" if self.lacks else "nothing is lost"
+        loss = f"lost: {'; '.join(self.lacks)}" if self.lacks else NOTHING_IS_LOST
         if self.lacks_pages:
             fix = "split it, or go on without those pages: `severity: {input-converted: warn}`"
             return Finding("input-converted", f"{self.summary}; {loss}", fix, severity="block")

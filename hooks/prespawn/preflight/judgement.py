@@ -10,7 +10,7 @@ from prespawn.core.codec import to_json
 from prespawn.core.events import Deny, ToolCall
 from prespawn.core.failures import INPUT_REFUSALS
 from prespawn.core.files import InputFile
-from prespawn.core.findings import Finding, Severity
+from prespawn.core.findings import OR_IGNORE_IT, Finding, Severity
 from prespawn.core.model import Candidate, is_same_model
 from prespawn.core.presentation import Presentation
 from prespawn.core.text import shell_word
@@ -53,7 +53,7 @@ def _with_way_out(finding: Finding) -> Finding:
         return finding
     if shell_word(finding.path) in finding.fix and "`" not in finding.fix:
         return finding
-    return replace(finding, fix=f"{finding.fix}; if the task is about the bad file, list it under ignore_inputs")
+    return replace(finding, fix=f"{finding.fix}{OR_IGNORE_IT}")
 
 
 def model_doubts(session: Session, presentations: Sequence[Presentation]) -> Iterator[Finding]:

@@ -1,68 +1,83 @@
 """All tasks at a glance."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
-
-from msgspec import Struct
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
 
 from prespawn.core.records import SCHEMA, Record
 from prespawn.core.text import plural
-from prespawn.report.text import dollars, table
+from prespawn.report.spending import Spending
+from prespawn.report.text import table
+from prespawn.report.todo import Group, Todo, names_file
 
 _CAUSES_LISTED = 3
+_STOPS = ("agent-loop", "agent-max-rounds", "agent-hard-timeout", "agent-stalled", "agent-over-budget")
+# What prespawn did, and what each count is of.
+_DEEDS = {"blocked": "task", "denied": "tool call", "converted": "file", "recovered": "run", "stopped": "run"}
 
 
-class Waiting(Struct, frozen=True):
-    """A task that no retry will move."""
-
-    task: str
-    next_action: str
-    cause: str
-
-
-class Overview(Struct, frozen=True, kw_only=True):
-    schema: int = SCHEMA
-    tasks: int
-    by_status: dict[str, int]
-    by_class: dict[str, int]  # of the tasks that stand failed
-    waiting: list[Waiting]
-    failed_attempts: int
-    failed_cost_usd: float
-
-
-def overview_of(records: Iterable[Record]) -> Overview:
+@dataclass
+class Totals:
     """No record is kept, since there may be very many."""
-    by_status: Counter[str] = Counter()
-    by_class: Counter[str] = Counter()
-    waiting = []
-    failed_attempts = 0
-    failed_cost: float = 0
-    for record in records:
-        by_status[record.status] += 1
-        if record.status == "failed":
-            by_class[str(record.failure_class)] += 1
-        entry = _waiting(record)
-        if entry:
-            waiting.append(entry)
+
+    by_status: Counter[str] = field(default_factory=Counter)
+    by_class: Counter[str] = field(default_factory=Counter)  # of the tasks that stand failed
+    deeds: dict[str, int] = field(default_factory=lambda: dict.fromkeys(_DEEDS, 0))
+    spent: Spending = field(default_factory=Spending)
+    spent_on_failures: Spending = field(default_factory=Spending)
+
+    def add(self, record: Record) -> None:
+        self.by_status[record.status] += 1
+        if record.status == "blocked_on_input":
+            self.deeds["blocked"] += 1
+        elif record.status == "failed":
+            self.by_class[str(record.failure_class)] += 1
+        for file in record.files:
+            if (file.copies or file.reached == "text") and not file.container:
+                self.deeds["converted"] += 1
         for attempt in record.attempts:
+            self.spent.add(attempt)
+            if attempt.denials:
+                self.deeds["denied"] += sum(denial.enforced for denial in attempt.denials)
             if attempt.status == "failed":
-                failed_attempts += 1
-                failed_cost += attempt.cost_usd or 0
-    return Overview(
-        tasks=by_status.total(),
-        by_status=dict(by_status.most_common()),
-        by_class=dict(by_class.most_common()),
-        waiting=waiting,
-        failed_attempts=failed_attempts,
-        failed_cost_usd=round(failed_cost, 6),
-    )
+                self.spent_on_failures.add(attempt)
+                # A run that was only classified has no start, and something else has stopped it.
+                self.deeds["stopped"] += attempt.failure_class in _STOPS and attempt.started_at is not None
+            elif attempt.status == "done" and attempt.resumed:
+                self.deeds["recovered"] += 1
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "schema": SCHEMA,
+            "tasks": self.by_status.total(),
+            "by_status": dict(self.by_status.most_common()),
+            "by_class": dict(self.by_class.most_common()),
+            "attempts": self.spent.attempts,
+            "cost_usd": self.spent.usd,
+            "attempts_without_cost": self.spent.without_cost,
+            "tokens": self.spent.tokens,
+            "failed_attempts": self.spent_on_failures.attempts,
+            "failed_cost_usd": self.spent_on_failures.usd or 0,
+            "failed_attempts_without_cost": self.spent_on_failures.without_cost,
+            **self.deeds,
+        }
+
+    def summary_lines(self) -> Iterator[str]:
+        for noun, spending in (("attempt", self.spent), ("failed attempt", self.spent_on_failures)):
+            if spending.attempts:
+                yield f"{plural(spending.attempts, noun)} cost {spending.explained()}"
+        deeds = [f"{verb} {plural(count, _DEEDS[verb])}" for verb, count in self.deeds.items() if count]
+        if deeds:
+            yield f"prespawn {', '.join(deeds)}"
 
 
-def _waiting(record: Record) -> Waiting | None:
+def waiting_entry(record: Record) -> dict[str, str] | None:
+    """For a task that no retry will move."""
     if record.status == "blocked_on_input":
-        return Waiting(record.task, "fix-input", cause_of(record))
+        return {"task": record.task, "next_action": "fix-input", "cause": cause_of(record)}
     if record.status == "failed" and record.next_action != "retry":
-        return Waiting(record.task, str(record.next_action), cause_of(record))
+        return {"task": record.task, "next_action": str(record.next_action), "cause": cause_of(record)}
     return None
 
 
@@ -77,14 +92,26 @@ def cause_of(record: Record) -> str:
     return ", ".join(causes)
 
 
-def overview_lines(overview: Overview) -> Iterator[str]:
-    yield plural(overview.tasks, "task")
-    yield from table([(name, f"{count:,}") for name, count in overview.by_status.items()], "  ")
-    if overview.by_class:
+def overview_lines(totals: Totals, todo: Todo) -> Iterator[str]:
+    yield plural(totals.by_status.total(), "task")
+    yield from table([(name, f"{count:,}") for name, count in totals.by_status.most_common()], "  ")
+    if totals.by_class:
         yield "failures by class"
-        yield from table([(name, f"{count:,}") for name, count in overview.by_class.items()], "  ")
-    if overview.waiting:
-        yield "waiting for a person"
-        yield from table([(each.task, each.next_action, each.cause) for each in overview.waiting], "  ")
-    if overview.failed_attempts:
-        yield f"{plural(overview.failed_attempts, 'failed attempt')} cost {dollars(overview.failed_cost_usd)}"
+        yield from table([(name, f"{count:,}") for name, count in totals.by_class.most_common()], "  ")
+    yield from totals.summary_lines()
+    for heading, groups in todo.sections():
+        yield ""
+        yield heading
+        for group in groups:
+            yield from _group_lines(group)
+
+
+def _group_lines(group: Group) -> Iterator[str]:
+    yield f"  {plural(group.tasks, 'task')}: {group.fix}"
+    rows = []
+    for need in group.listed:
+        path = None if names_file(need.task, need.path) else need.path
+        rows.append((need.task, "  ".join(filter(None, (path, need.code, need.message)))))
+    yield from table(rows, "    ")
+    if group.unlisted:
+        yield f"    and {group.unlisted:,} more; `--format html` and `--format json` list every task"

@@ -1,10 +1,9 @@
 """Results as lines for people."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from prespawn.core.findings import Finding
-from prespawn.core.records import Attempt, Classification, PassedOver, Record, Report, ScanReport, Verification
+from prespawn.core.records import Classification, PassedOver, Record, Report, ScanReport, Verification
 from prespawn.core.text import plural
 
 _FOUND_AFTER_THE_CHECK = ("input-dropped", "input-not-read", "output-missing", "policy-not-enforced")
@@ -95,38 +94,6 @@ def last_word_lines(record: Record) -> Iterator[str]:
     yield from rest
 
 
-def record_lines(record: Record) -> Iterator[str]:
-    yield from outcome_lines(record)
-    yield from passed_over_lines(record.passed_over)
-    yield from finding_lines(record.findings)
-    for attempt in record.attempts:
-        yield from _attempt_lines(attempt)
-    if record.attempts and record.attempts[-1].hint and record.status in ("ready", "blocked_on_input", "skipped"):
-        yield from failure_lines(record.attempts[-1])
-
-
-def _attempt_lines(attempt: Attempt) -> Iterator[str]:
-    columns = [
-        f"attempt {attempt.number} (resumed)" if attempt.resumed else f"attempt {attempt.number}",
-        (attempt.started_at or attempt.ended_at or "")[:19].replace("T", " "),
-        attempt.status,
-        attempt.failure_class,
-        attempt.model,
-    ]
-    if attempt.exit_code is not None:
-        columns.append(f"exit {attempt.exit_code}")
-    if attempt.cost_usd is not None:
-        columns.append(dollars(attempt.cost_usd))
-    yield "  ".join(column for column in columns if column)
-    calls = Counter((denial.enforced, denial.tool, denial.path) for denial in attempt.denials)
-    for (enforced, tool, path), times in calls.items():
-        verdict = "denied" if enforced else "would deny"
-        how_often = f" ({times} times)" if times > 1 else ""
-        yield f"  {verdict}: {tool} {path or ''}{how_often}"
-    if attempt.raw_stream:
-        yield f"  output: {attempt.raw_stream}"
-
-
 def _verification_lines(result: Verification | None) -> Iterator[str]:
     if result and result.tests:
         yield f"  tests: {result.tests}" + (f" ({result.detail})" if result.tests == "skipped" else "")
@@ -135,7 +102,10 @@ def _verification_lines(result: Verification | None) -> Iterator[str]:
 
 
 def dollars(amount: float) -> str:
-    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}"
+    """A small amount gets the digits that keep it from reading as nothing."""
+    if amount >= 0.1 or not amount:
+        return f"${amount:,.2f}"
+    return f"${amount:.4f}" if amount >= 0.0001 else f"${amount:.6f}"
 
 
 def table(rows: Sequence[Sequence[str]], indent: str = "") -> Iterator[str]:

@@ -1,9 +1,10 @@
 """The ledger: every task's last check, every attempt, and which models have refused images."""
 
 import json
+import os
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,9 +17,9 @@ from prespawn.core.codec import from_json, to_json
 from prespawn.core.errors import UsageError
 from prespawn.core.model import Candidate
 from prespawn.core.records import Attempt, Record, Report, Status, record_of
-from prespawn.core.secrets import masked
+from prespawn.core.secrets import mask_secrets, masked
 from prespawn.core.task import Task
-from prespawn.core.text import suggestion
+from prespawn.core.text import printable, suggestion
 from prespawn.state.database import connect, transaction, use_write_ahead_log
 from prespawn.state.locks import is_locked, running_tasks
 from prespawn.state.places import LEDGER_FILE, make_state_folder
@@ -36,6 +37,11 @@ _SCHEMA = (
        PRIMARY KEY (model, candidate))""",
     f"PRAGMA user_version = {VERSION}",
 )
+
+# It is added when it is first needed, and a release that does not know it reads the rest.
+_NOT_STARTED = "CREATE TABLE IF NOT EXISTS not_started (path BLOB PRIMARY KEY, modified INTEGER, name TEXT, error TEXT)"
+
+_Read = Callable[..., Sequence[Any]]  # from a query and its values to the rows
 
 # Runs of one task may overlap, and end in any order.
 _FOLLOW_THE_LAST_ATTEMPT = """UPDATE tasks
@@ -129,6 +135,25 @@ class Ledger:
         with self._writing() as database:
             database.execute(_FOLLOW_THE_LAST_ATTEMPT, (task,))
 
+    def note_not_started(self, errors: Mapping[str, str], loaded: Iterable[str] = ()) -> None:
+        """Why a batch could make no task, or no record, of these files. What was noted of the `loaded` is dropped."""
+        errors = {file: error for file, error in errors.items() if os.path.lexists(file)}
+        if not (errors or self.not_started()):
+            return
+        with self._writing() as database:
+            database.execute(_NOT_STARTED)
+            database.executemany("DELETE FROM not_started WHERE path = ?", [(_as_key(file),) for file in loaded])
+            for file, error in errors.items():
+                row = (_as_key(file), _modified(file), printable(file), printable(mask_secrets(error)))
+                database.execute("INSERT OR REPLACE INTO not_started VALUES (?, ?, ?, ?)", row)
+
+    def not_started(self) -> dict[str, str]:
+        """The errors by the names of their files. One holds until its file is changed, removed or loaded."""
+        if not self._read("SELECT 1 FROM sqlite_master WHERE name = 'not_started'"):
+            return {}
+        rows = self._read("SELECT * FROM not_started ORDER BY name")
+        return {name: error for path, modified, name, error in rows if modified and modified == _modified(path)}
+
     def snapshot(self, task: str, attempt: Attempt) -> Snapshot | None:
         rows = self._read("SELECT attempt FROM attempts WHERE task = ? AND number = ?", task, attempt.number)
         return from_json(rows[0][0], _WithSnapshot).basis if rows else None
@@ -161,25 +186,27 @@ class Ledger:
         if task is None:
             return list(self.each_record())
         self._notice_dead_wrappers()
-        return self._records_where("id = ?", task)
+        with self._reading() as read:
+            return self._records_where(read, "id = ?", task)
 
     def each_record(self) -> Iterator[Record]:
         """In order of id, and a page at a time: a slow reader holds no lock, and a large ledger takes little memory."""
         self._notice_dead_wrappers()
-        page = self._records_where("id >= ?", "")
-        while page:
-            yield from page
-            page = self._records_where("id > ?", page[-1].task)
+        with Ledger(self.folder)._reading() as read:  # a connection of its own, so that this ledger stays free
+            page = self._records_where(read, "id >= ?", "")
+            while page:
+                yield from page
+                page = self._records_where(read, "id > ?", page[-1].task)
 
-    def _records_where(self, condition: str, task: str) -> list[Record]:
+    def _records_where(self, read: _Read, condition: str, task: str) -> list[Record]:
         was_running = running_tasks(self.folder)
-        tasks = self._read(f"SELECT id, status, report FROM tasks WHERE {condition} ORDER BY id LIMIT {_PAGE}", task)
+        tasks = read(f"SELECT id, status, report FROM tasks WHERE {condition} ORDER BY id LIMIT {_PAGE}", task)
         if not tasks:
             return []
         attempts: dict[str, list[Attempt]] = {}
         query = """SELECT task, attempt FROM tasks JOIN attempts ON task = id
             WHERE id BETWEEN ? AND ? ORDER BY id, number"""
-        for name, attempt in self._read(query, tasks[0][0], tasks[-1][0]):
+        for name, attempt in read(query, tasks[0][0], tasks[-1][0]):
             attempts.setdefault(name, []).append(from_json(attempt, Attempt))
         is_running = running_tasks(self.folder)  # again, since runs begin and end while this reads
 
@@ -228,11 +255,21 @@ class Ledger:
             )
 
     def _read(self, query: str, *values: object) -> Sequence[Any]:
+        with self._reading() as read:
+            return read(query, *values)
+
+    @contextmanager
+    def _reading(self) -> Iterator[_Read]:
+        """A ledger that nothing has been written to has no rows."""
+        is_there = True
         with suppress(PermissionError):  # connecting says so more clearly
-            if not self.path.exists():
-                return []
+            is_there = self.path.exists()
+        if not is_there:
+            yield lambda *_: []
+            return
         with self._connected() as database:
-            return database.execute(query, values).fetchall() if self._version(database) else []
+            has_tables = self._version(database)
+            yield lambda query, *values: database.execute(query, values).fetchall() if has_tables else []
 
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:
@@ -264,6 +301,17 @@ class Ledger:
                 " and was left untouched; upgrade prespawn, or choose another --state-dir"
             )
         return version
+
+
+def _as_key(file: str) -> bytes:
+    return os.fsencode(os.path.abspath(file))
+
+
+def _modified(path: str | bytes) -> int | None:
+    try:
+        return os.lstat(path).st_ctime_ns
+    except OSError:
+        return None
 
 
 def _key(name: str | None) -> str:

@@ -132,3 +132,18 @@ def test_a_mistake_is_named_before_anything_runs(project, words, message):
     result = project.cli("run", project.task(description="Read {file}.", agent=["touch", "ran"]).name, *words)
     assert (result.returncode, (project.root / "ran").exists()) == (2, False)
     assert message in result.stderr
+
+
+def test_a_changed_file_runs_again_though_only_the_command_names_it(project):
+    keys = {"description": "Do it.", "agent": ["cp", "{file}", "out"]}
+    for text in ("one", "two"):
+        project.write("inbox/a b.txt", text)
+        run_each(project, "inbox/*", "--skip-done", **keys)
+        assert (project.root / "out/a b.txt").read_text() == text
+    assert "1 done before" in run_each(project, "inbox/*", "--skip-done", **keys)[0].stderr
+
+
+@pytest.mark.parametrize("line", ["outputs: [out/{stem}.md]", "description: {file} is new", "attachments: [{file}]"])
+def test_a_placeholder_that_yaml_misreads_is_told_to_take_quotes(project, line):
+    project.write("task.yaml", line)
+    assert "put quotes round" in project.cli("run", "task.yaml", "--each", "*").stderr

@@ -94,6 +94,8 @@ def _named_in_description(task: Task) -> list[str]:
     names = _QUOTED.findall(task.description) + [word.rstrip(".") for word in _WORD.findall(task.description)]
     names = [name for name in dict.fromkeys(names) if "." in name or "/" in name][:_WORDS_TRIED]
     paths = [os.path.normpath(folder / os.path.expanduser(name)) for folder in task.search_folders for name in names]
+    if task.each:  # whatever its name is, and even if only the command has it
+        paths.append(os.path.normpath(task.workdir / task.each["file"]))
     is_no_input = no_inputs_of(task)
     return [path for path in paths if os.path.isfile(path) and not is_no_input(path)]
 

@@ -131,6 +131,8 @@ def _explain(error: yaml.YAMLError, text: str, name: str) -> str:
         problem = 'a value that begins with * is an alias to YAML; put it in quotes, as in "*.pdf"'
     elif "mapping values are not allowed" in problem:
         problem = 'unexpected ":"; check the indentation, or put quotes round text that holds ": "'
+    elif problem.startswith("expected") and re.search(r"\{\w+\}", "".join(text.split("\n")[mark.line : mark.line + 1])):
+        problem = 'braces begin a mapping in YAML; put quotes round the value, as in "out/{stem}.md"'
     elif "escape" in problem:
         problem += "; use single quotes round text with backslashes"
     elif "cannot start any token" in problem:

@@ -104,9 +104,11 @@ def test_an_installed_hook_guards_without_the_wrapper(stage, client):
     sidecar = stage.sidecar_of_pdf_from_a_hook()
     stage.task("prespawn.yaml", system_prompt_addendum=ADDENDUM, **FORBID)
     assert stage.prespawn("install", client.name).exit_code == 0
-    stage.script(
-        client.read_text(stage.add("good.pdf")), client.read_image(stage.add("good.png")), client.read_text(sidecar)
-    )
+    reads = [
+        {"calls": [client.read_text(stage.add("good.pdf"))]},
+        {"calls": [client.read_image(stage.add("good.png"))]},
+    ]
+    stage.replies(*reads, {"each": {r"/[\w/.-]+/good-pdf-\w+\.txt": client.read_text("{match}")}}, {"text": "Done."})
     # These stand in for the trust that the user is told to give.
     trusting = {CODEX: "--dangerously-bypass-hook-trust --trust", PI: "--approve", COPILOT: "--trust-folder"}
     flags = trusting.get(client, "").split()

@@ -47,7 +47,7 @@ def test_what_is_made_among_the_inputs_is_no_input_the_next_time(project, folder
 def test_a_folder_that_cannot_be_made_is_named(project):
     project.write("texts")
     done = project.check("--sidecar-dir", "texts", description="Go")
-    assert done.returncode == 2 and "--sidecar-dir" in done.stderr
+    assert done.returncode == 2 and "texts, cannot be made" in done.stderr
 
 
 def test_the_addendum_speaks_of_denials_only_where_a_hook_is_installed(project):

@@ -9,7 +9,7 @@ from prespawn.core.text import plural
 from prespawn.files.derived_folders import prune_derived
 from prespawn.report.terminal import write
 from prespawn.state.cache import Cache
-from prespawn.state.places import cache_folder, state_folder
+from prespawn.state.places import cache_folder, project_caches, state_folder
 from prespawn.state.streams import prune_streams
 from prespawn.task.shapes import seconds
 
@@ -21,11 +21,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace) -> int:
-    before, cache_dir = time.time() - arguments.older_than, cache_folder(arguments.cache_dir)
+    before = time.time() - arguments.older_than
     streams = prune_streams(state_folder(arguments.state_dir), before=before)
-    sidecars = prune_derived(cache_dir, before=before)
-    with closing(Cache(cache_dir)) as cache:
-        cache.prune(before)
+    sidecars = []
+    for cache_dir in (cache_folder(arguments.cache_dir), *project_caches(arguments.cache_dir)):
+        sidecars += prune_derived(cache_dir, before=before)
+        with closing(Cache(cache_dir)) as cache:
+            cache.prune(before)
     megabytes = (sum(streams) + sum(sidecars)) / 1e6
     write([f"removed {plural(len(streams), 'stream')} and {plural(len(sidecars), 'sidecar')} ({megabytes:,.1f} MB)"])
     return Exit.OK

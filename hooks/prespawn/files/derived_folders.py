@@ -29,7 +29,7 @@ class DerivedFolders:
     Open copies of locked files are private, since CI saves the cache folder. A `lasting` private folder is shared by
     every command that uses this cache, and stays until `prune`. Any other belongs to one run, and ends with it.
 
-    A `chosen` folder is the user's own, and takes the place of the one that the agent may read.
+    A `chosen` folder is the user's or the client's own, and takes the place of the one that the agent may read.
     """
 
     def __init__(
@@ -85,9 +85,9 @@ def _prepared(folder: Path) -> Path:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             (folder / ".gitignore").write_text("*\n")
     except OSError as error:
-        raise UsageError(f"--sidecar-dir: {folder} cannot be made a folder: {error.strerror}") from None
+        raise UsageError(f"the folder for texts and copies, {folder}, cannot be made: {error.strerror}") from None
     if not os.access(folder, os.W_OK):
-        raise UsageError(f"--sidecar-dir: {folder} cannot be written")
+        raise UsageError(f"the folder for texts and copies, {folder}, cannot be written")
     return folder
 
 

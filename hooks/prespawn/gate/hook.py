@@ -3,15 +3,19 @@
 import dataclasses
 import os
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, suppress
 
+import msgspec
 from msgspec.structs import replace
 
 from prespawn.core.events import Decision, Event, Round, ToolCall, ToolResult
+from prespawn.core.task import Task
 from prespawn.gate.gate import Gate
 from prespawn.gate.hook_events import HookHandler
 from prespawn.gate.hook_project import load_hooked_task
 from prespawn.gate.watch import Watch
 from prespawn.plugins.agent import Agent, Json
+from prespawn.plugins.calling import Plugins
 from prespawn.preflight.addendum import addendum_for, stand_ins_for, unchecked_report
 from prespawn.preflight.launch import adapter_named
 from prespawn.preflight.routing import following
@@ -23,8 +27,18 @@ from prespawn.task.load import Options
 def answer_event(agent_name: str, data: bytes, task_file: str | None, options: Options, host: Host) -> str:
     """The reply to the event in `data`. `host` is the hook's process, in whatever folder the agent has moved to."""
     task, project = load_hooked_task(agent_name, data, task_file, options, host)
-    with open_session(task, "hook", options, host=project) as session:
+    with open_hook_session(agent_name, data, task, options, project) as session:
         return answer_in(session, adapter_named(session.plugins, agent_name)(), data)
+
+
+def open_hook_session(
+    agent_name: str, data: bytes, task: Task, options: Options, project: Host
+) -> AbstractContextManager[Session]:
+    """With its texts and copies in the client's own folder, if it has one for them."""
+    plugins, folder = Plugins(task), None
+    with suppress(ValueError, RecursionError):  # a garbled event is refused later
+        folder = adapter_named(plugins, agent_name).sidecar_folder(msgspec.json.decode(data, type=Json))
+    return open_session(task, "hook", options, host=project, plugins=plugins, sidecar_dir=folder)
 
 
 def answer_in(session: Session, agent: Agent, data: bytes, watch: Watch | None = None) -> str:

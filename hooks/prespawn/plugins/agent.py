@@ -223,6 +223,11 @@ class Agent:
         return None
 
     @classmethod
+    def sidecar_folder(cls, payload: Json) -> Path | None:
+        """Where an installed hook that gets this event is to put texts and copies. None stands for the cache."""
+        return None
+
+    @classmethod
     def uninstall(cls, root: Path, sidecars: Path) -> str:
         """Undo `install`, and say what was done."""
         raise UsageError(f"{cls.name} has no settings to remove a hook from")

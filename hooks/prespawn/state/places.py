@@ -11,6 +11,7 @@ from prespawn.state.host import Host
 
 LEDGER_FILE = "ledger.sqlite"
 PROJECT_FILES = ("prespawn.yaml", "prespawn.yml")
+SHARED_CACHE = "~/.cache/prespawn"  # for settings that a team shares, which can name only one place for all systems
 
 Place = str | os.PathLike[str] | None
 
@@ -76,7 +77,7 @@ def state_folder(given: Place = None, host: Host | None = None) -> Path:
     host = host or Host.this_process()
     chosen = given or host.env.get("PRESPAWN_STATE_DIR")
     if chosen:
-        return host.absolute(chosen)
+        return _chosen_folder(chosen, host)
     in_tree = (nearest(host.folder, *PROJECT_FILES, ".prespawn") or host.folder) / ".prespawn" / "state"
     common = _git_common_folder(host.folder)
     if common is None:
@@ -97,13 +98,23 @@ def cache_folder(given: Place = None, host: Host | None = None) -> Path:
     host = host or Host.this_process()
     chosen = given or host.env.get("PRESPAWN_CACHE_DIR")
     if chosen:
-        return host.absolute(chosen)
+        return _chosen_folder(chosen, host)
     from platformdirs import user_cache_path
 
     try:
         return user_cache_path("prespawn")
     except RuntimeError:  # this user has no home folder, so do without a cache
         return Path(os.devnull, "prespawn")
+
+
+def project_caches(given: Place = None) -> list[Path]:
+    """The caches that `install --portable` has given to projects, with the same `--cache-dir` or with none."""
+    return list(cache_folder(given or SHARED_CACHE).glob("projects/" + "[0-9a-f]" * 12))
+
+
+def _chosen_folder(chosen: str | os.PathLike[str], host: Host) -> Path:
+    """No shell expands the `~` in an installed hook's arguments."""
+    return host.absolute(os.path.expanduser(chosen))
 
 
 def _git_common_folder(start: Path) -> Path | None:

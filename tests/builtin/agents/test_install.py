@@ -70,4 +70,4 @@ def test_settings_that_cannot_be_kept_whole_are_refused(project, source):
 def test_the_sidecars_are_made_readable_for_each_user_of_the_project(project):
     install(project, "claude")
     settings = json.loads((project.root / FILES["claude"]).read_text())
-    assert settings["permissions"] == {"additionalDirectories": ["~/sidecars"]}
+    assert settings["permissions"] == {"additionalDirectories": ["~/sidecars"], "allow": ["Read(~/sidecars/**)"]}

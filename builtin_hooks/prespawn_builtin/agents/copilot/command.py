@@ -30,7 +30,8 @@ class CopilotCommand(Client):
         file=_PROJECT_FILES[0],
         events=_GUARDING,
         readable_folders=None,  # no setting grants a folder
-        next_step="Copilot CLI runs it in a folder that you have trusted, or with --trust-folder.",
+        next_step="Copilot CLI runs it in a folder that you have trusted, or with --trust-folder. "
+        "Start it with --add-dir {sidecars}, so that it may read the texts of documents.",
         resident_events=dict.fromkeys(("PostToolUse", "PostToolUseFailure"), _OPTIONS),
     )
     folder_options = ("-C",)

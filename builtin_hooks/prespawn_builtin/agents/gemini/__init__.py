@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 
 from prespawn import (
     Answered,
@@ -71,6 +72,13 @@ class Gemini(GeminiCommand):
             image_formats=(*WEB_FORMATS, "heic", "avif", "bmp", "tiff"),
             recording_formats=USUAL_RECORDINGS,
         )
+
+    @classmethod
+    def sidecar_folder(cls, payload: Json) -> Path | None:
+        """It may always read in its temporary folder for the project, which has the transcripts under `chats`."""
+        transcript = Path(text(payload.get("transcript_path")))
+        chats = next((folder for folder in transcript.parents if folder.name == "chats"), None)
+        return chats.with_name("prespawn") if chats and chats.is_absolute() else None
 
     def read_hook(self, payload: Json) -> Iterable[Event]:
         actor = self._delegations.actor(self.event_name(payload), text(payload.get("tool_name")))

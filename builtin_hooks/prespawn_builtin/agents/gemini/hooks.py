@@ -18,7 +18,7 @@ PROJECT_SETTINGS = ProjectSettings(
     agent="gemini",
     file=".gemini/settings.json",
     events=_GUARDING | _SCREENING,
-    readable_folders=("context", "includeDirectories"),
+    readable_folders=None,  # it would not start while that folder is missing, as in a new checkout
     next_step="Gemini CLI runs it only in a folder that you have trusted, or with GEMINI_CLI_TRUST_WORKSPACE=true; "
     "--skip-trust is not enough.",
     resident_events={"AfterTool": _OPTIONS},

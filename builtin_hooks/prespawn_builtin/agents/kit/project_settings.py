@@ -1,16 +1,20 @@
 """Adding our hook to a project's settings and taking it out again, with all else left as it was."""
 
 import json
-import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from prespawn import UsageError, printable, write_atomically
-from prespawn_builtin.agents.kit.fields import Json, object_at, objects_in, text
+from prespawn_builtin.agents.kit.fields import Json, object_at, objects_in, text, texts
 from prespawn_builtin.agents.kit.settings import OR_DENY, hook_groups, read_settings
+
+Place = tuple[str, str]  # the keys of a list in the settings
+
+_RULES = ("permissions", "allow")
+_GRANTING = (_RULES, ("permissions", "additionalDirectories"), ("context", "includeDirectories"))
 
 
 class ProjectSettings(NamedTuple):
@@ -19,8 +23,8 @@ class ProjectSettings(NamedTuple):
     agent: str
     file: str
     events: Mapping[str, Json | list[Json]]
-    readable_folders: tuple[str, str] | None  # the keys of the list that lets the agent read outside the project
-    next_step: str
+    readable_folders: Place | None  # the list that lets the agent read outside the project
+    next_step: str  # {sidecars} stands for the folder of texts and copies
     # For `hook --resident`, which is quick and remembers: those that show every result to the loop guard.
     resident_events: Mapping[str, Json] = {}
 
@@ -31,13 +35,15 @@ class ProjectSettings(NamedTuple):
         events = {**self.events, **self.resident_events} if is_resident(hook) else self.events
         for event, groups in hook_groups(hook, events, installed=True).items():
             _list_at(settings, "hooks", event, path).extend(groups)
-        if self.readable_folders:
-            sidecars.mkdir(parents=True, exist_ok=True)  # clients complain of a folder that is not there
-            folders = _list_at(settings, *self.readable_folders, path)
-            if portable(sidecars) not in folders:
-                folders.append(portable(sidecars))
+        grants = self._grants(portable(sidecars, root))
+        self._remove_grants(settings, lambda place, entry: entry != grants.get(place) and _is_our_grant(entry))
+        with suppress(OSError):
+            sidecars.mkdir(mode=0o700, parents=True, exist_ok=True)  # clients ignore a folder that is not there
+        for place, entry in grants.items():
+            if entry not in _list_at(settings, *place, path):
+                _list_at(settings, *place, path).append(entry)
         done = "Installed the hook" if _save(path, source, settings) else "The hook is already"
-        return f"{done} in {printable(str(path))}. {self.next_step}"
+        return f"{done} in {printable(str(path))}. {self.next_step.format(sidecars=portable(sidecars, root))}"
 
     def installed_hook(self, root: Path) -> str | None:
         for groups in object_at(read_settings(root / self.file), "hooks").values():
@@ -51,12 +57,8 @@ class ProjectSettings(NamedTuple):
         source, settings = self._load(path)
         if not self._remove_hooks(settings):
             return f"No hook of prespawn's is in {printable(str(path))}."
-        if self.readable_folders:
-            section, key = self.readable_folders
-            folders = object_at(settings, section).get(key)
-            if isinstance(folders, list) and portable(sidecars) in folders:
-                folders.remove(portable(sidecars))
-                _prune(settings, section, key)
+        grants = self._grants(portable(sidecars, root))
+        self._remove_grants(settings, lambda place, entry: entry == grants.get(place) or _is_our_grant(entry))
         _save(path, source, settings)
         remove_empty_folders(root, self.file)
         return f"Removed the hook from {printable(str(path))}."
@@ -86,6 +88,22 @@ class ProjectSettings(NamedTuple):
                         _prune(settings, "hooks", event)
         return found
 
+    def _grants(self, folder: str) -> dict[Place, str]:
+        """The entries that let the agent read in the folder. A rule holds even if the folder is yet to be made."""
+        if not self.readable_folders:
+            return {}
+        pattern = re.sub(r"[][()\\*]", "?", f"/{folder}" if folder.startswith("/") else folder)
+        return {self.readable_folders: folder, _RULES: f"Read({pattern}/**)"}
+
+    def _remove_grants(self, settings: Json, is_to_go: Callable[[Place, str], bool]) -> None:
+        for place in _GRANTING:
+            section, key = place
+            entries = object_at(settings, section).get(key)
+            for entry in texts(entries) if isinstance(entries, list) else ():
+                if is_to_go(place, entry):
+                    settings[section][key].remove(entry)
+                    _prune(settings, section, key)
+
     def _is_ours(self, handler: Json) -> bool:
         """However prespawn was called when it was installed: it may have moved since."""
         return bool(re.search(rf"(^|[\s/])prespawn'? hook {self.agent}(\s|$)", text(handler.get("command"))))
@@ -93,6 +111,13 @@ class ProjectSettings(NamedTuple):
 
 def is_resident(hook: Sequence[str]) -> bool:
     return "--resident" in hook
+
+
+def _is_our_grant(entry: str) -> bool:
+    """Whether `install` wrote it, perhaps in a teammate's checkout or in an earlier release."""
+    return (
+        re.search(r"/(sidecars/[0-9a-f]{12}|(projects/[0-9a-f]{12}|prespawn)/sidecars)(/\*\*\))?\Z", entry) is not None
+    )
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
@@ -116,9 +141,11 @@ def _prune(settings: Json, section: str, key: str) -> None:
         del settings[section]
 
 
-def portable(folder: Path) -> str:
-    """The settings are shared through version control, and each user has a home of their own."""
-    home = os.path.expanduser("~")
+def portable(folder: Path, root: Path) -> str:
+    """The settings are shared through version control, and each user has a checkout and a home of their own."""
+    home = Path.home()
+    if folder.is_relative_to(root) and not home.is_relative_to(root):
+        return str(folder.relative_to(root))
     return f"~/{folder.relative_to(home)}" if folder.is_relative_to(home) else str(folder)
 
 

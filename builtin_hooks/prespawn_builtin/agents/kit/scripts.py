@@ -31,7 +31,9 @@ class ProjectScript(NamedTuple):
 
     def install(self, root: Path, hook: Sequence[str], sidecars: Path) -> str:
         path = root / self.file
-        script = gate_script(self.source, hook, installed=True, resident=is_resident(hook), sidecars=portable(sidecars))
+        script = gate_script(
+            self.source, hook, installed=True, resident=is_resident(hook), sidecars=portable(sidecars, root)
+        )
         if self._read(path) == script:
             return f"The hook is already in {printable(str(path))}. {self.next_step}"
         try:

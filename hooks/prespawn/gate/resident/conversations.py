@@ -16,14 +16,14 @@ from prespawn.core.records import Attempt, Report
 from prespawn.core.secrets import masked
 from prespawn.core.task import Task
 from prespawn.core.text import printable
-from prespawn.gate.hook import answer_in, is_under_run
+from prespawn.gate.hook import answer_in, is_under_run, open_hook_session
 from prespawn.gate.hook_project import load_hooked_task
 from prespawn.gate.resident.hook_process import as_the_hooks_process
 from prespawn.gate.watch import Watch
 from prespawn.plugins.agent import Agent
 from prespawn.plugins.installed import entry_points
 from prespawn.preflight.launch import adapter_named
-from prespawn.preflight.session import Session, open_session
+from prespawn.preflight.session import Session
 from prespawn.state.host import Host
 from prespawn.state.ledger import CheckedTask, now
 from prespawn.task.load import Options
@@ -45,7 +45,7 @@ class Conversations:
         has_users_plugins = task.plugins or entry_points("prespawn")
         with (
             as_the_hooks_process(host.folder, host.env) if has_users_plugins else nullcontext(),
-            open_session(task, "hook", options, host=project) as session,
+            open_hook_session(agent_name, data, task, options, project) as session,
         ):
             if is_under_run(host):  # which warns of loops, and keeps a record, by itself
                 return answer_in(session, adapter_named(session.plugins, agent_name)(), data)

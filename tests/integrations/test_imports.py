@@ -26,9 +26,11 @@ def test_the_guard_imports_none_of_the_libraries():
 
 
 @pytest.mark.parametrize("name", LIBRARIES)
-def test_a_missing_library_is_named_with_its_extra(name):
+def test_a_missing_library_is_named_with_a_command_that_installs_it(name):
     extra = name.replace("_", "-")
     done = python(f"import sys; sys.modules[{LIBRARIES[name]!r}] = None; import prespawn.integrations.{name}")
     last_line = done.stderr.splitlines()[-1]
-    assert LIBRARIES[name] in last_line and f"pip install 'prespawn[{extra}]'" in last_line
-    assert extra in tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+    (requirement,) = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]["optional-dependencies"][
+        extra
+    ]
+    assert LIBRARIES[name] in last_line and f"`pip install --upgrade {requirement.partition('>')[0]}`" in last_line

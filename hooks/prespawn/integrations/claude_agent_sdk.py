@@ -14,7 +14,7 @@ from prespawn import ApiError, Finished, Guard, Stop, Stopped
 try:
     from claude_agent_sdk import ClaudeAgentOptions, HookMatcher
 except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(f"{error}: run `pip install 'prespawn[claude-agent-sdk]'`", name=error.name) from error
+    raise ModuleNotFoundError(f"{error}: run `pip install --upgrade claude-agent-sdk`", name=error.name) from error
 
 Json = dict[str, Any]
 Handler = Callable[[Json], Awaitable[Json]]

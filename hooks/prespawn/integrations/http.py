@@ -13,7 +13,7 @@ from prespawn import Guard, NotReady, UsageError
 try:
     import httpx2
 except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(f"{error}: run `pip install 'prespawn[http]'`", name=error.name) from error
+    raise ModuleNotFoundError(f"{error}: run `pip install --upgrade httpx2`", name=error.name) from error
 
 # The settings that the providers' SDKs give their own clients. httpx's five seconds would cut most answers short.
 _DEFAULTS: dict[str, Any] = {

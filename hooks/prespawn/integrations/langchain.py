@@ -12,7 +12,7 @@ try:
     from langgraph.errors import GraphBubbleUp
     from langgraph.types import Command
 except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(f"{error}: run `pip install 'prespawn[langchain]'`", name=error.name) from error
+    raise ModuleNotFoundError(f"{error}: run `pip install --upgrade langchain`", name=error.name) from error
 
 ToolOutcome: TypeAlias = ToolMessage | Command[Any]
 

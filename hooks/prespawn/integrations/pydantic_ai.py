@@ -13,7 +13,7 @@ try:
     from pydantic_ai.models import ModelRequestContext
     from pydantic_core import to_jsonable_python
 except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(f"{error}: run `pip install 'prespawn[pydantic-ai]'`", name=error.name) from error
+    raise ModuleNotFoundError(f"{error}: run `pip install --upgrade pydantic-ai-slim`", name=error.name) from error
 
 
 class Capability(AbstractCapability[Any]):

@@ -11,7 +11,7 @@ try:
     from prespawn.integrations.openai_agents.model import screened
     from prespawn.integrations.openai_agents.tools import Turn
 except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(f"{error}: run `pip install 'prespawn[openai-agents]'`", name=error.name) from error
+    raise ModuleNotFoundError(f"{error}: run `pip install --upgrade openai-agents`", name=error.name) from error
 
 Agent: TypeAlias = agents.Agent[Any]
 

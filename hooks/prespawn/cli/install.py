@@ -74,7 +74,7 @@ def _places(arguments: Namespace, session: Session) -> dict[str, str]:
 
 
 def _task_path(arguments: Namespace, root: Path) -> str:
-    path = os.path.abspath(arguments.task).removeprefix(os.path.join(root, ""))
+    path: str = os.path.abspath(arguments.task).removeprefix(os.path.join(root, ""))
     if arguments.portable and os.path.isabs(path):
         raise UsageError(f"--portable needs a --task that is in each checkout, and {path} is outside {root}")
     return path
@@ -83,7 +83,7 @@ def _task_path(arguments: Namespace, root: Path) -> str:
 def _project_id(adapter: type[Agent], root: Path) -> str:
     """The one in the settings, so that a teammate who installs again changes nothing."""
     found = re.search(r"/projects/([0-9a-f]{12})\b", adapter.installed_hook(root) or "")
-    return str(found[1]) if found else os.urandom(6).hex()
+    return found[1] if found else os.urandom(6).hex()
 
 
 def _as_shared(path: Path, root: Path) -> str:

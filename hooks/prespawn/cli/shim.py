@@ -2,11 +2,11 @@
 
 import os
 import shutil
-import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from prespawn.cli.exit_codes import Exit
+from prespawn.cli.interpreter import lasting_interpreter
 from prespawn.core.errors import UsageError
 from prespawn.plugins.calling import Plugins
 from prespawn.preflight.launch import adapter_named
@@ -28,7 +28,7 @@ def execute(arguments: Namespace) -> int:
     shim = Path(os.path.abspath(arguments.folder), os.path.basename(arguments.client))
     if os.path.lexists(shim) and not client_behind(str(shim)):
         raise UsageError(f"{shim} exists and is no shim, so it was left as it is; choose another folder")
-    run = [sys.executable, "-P", "-m", "prespawn", "run", "--no-placeholders"]
+    run = [lasting_interpreter(), "-P", "-m", "prespawn", "run", "--no-placeholders"]
     for flag, folder in (("--state-dir", arguments.state_dir), ("--cache-dir", arguments.cache_dir)):
         if folder:
             run += [flag, os.path.abspath(folder)]

@@ -20,9 +20,10 @@ def write_workbook(path, rows):
             target.writestr(name, sheet if name == SHEET else source.read(name))
 
 
-def write_pdf(path, pages):
+def write_pdf(path, pages, title=""):
     """With forty lines of prose on each page."""
     pdf = pikepdf.new()
+    pdf.docinfo.Title = title
     font = pikepdf.Dictionary(Type=pikepdf.Name.Font, Subtype=pikepdf.Name.Type1, BaseFont=pikepdf.Name.Helvetica)
     resources = pdf.make_indirect(pikepdf.Dictionary(Font={"/F1": font}))
     for number in range(pages):

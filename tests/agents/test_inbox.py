@@ -148,8 +148,12 @@ def test_each_file_reaches_the_model_or_has_a_finding(stage, client):
         originals.append(client.read_image(at / "contract.pdf"))
         originals[-1]["input"]["pages"] = "1"
     keys = {"description": "Go through the inbox.", "attachments": [f"inbox/{name}" for name in FILES]}
-    run = run_on(stage, client, FILES, originals, **keys)
+    run = run_on(stage, client, FILES, originals, severity={"input-not-read": "warn"}, **keys)
     text, sizes = received(run.last)
+    unread = {
+        Path(file["path"]).name for file in run.record["files"] if file["reached"] == "no" and not file["container"]
+    }
+    assert unread <= {"memo.wav", "demo.mp4", "data.csv"}
     found = {(Path(finding["path"] or "").name, finding["code"]) for finding in run.record["findings"]}
     print(sizes, sorted(found))
 
@@ -191,8 +195,8 @@ def test_with_no_settings_each_named_file_reaches_the_model_or_has_a_finding(sta
     if "scan.pdf" in names:
         assert has_shape(sizes, 612 / 792) or "/Scan Do" in text
         assert (1000, 2000) in sizes  # a tile of the long screenshot
-    found = {Path(finding["path"] or "").name: finding["code"] for finding in run.record["findings"]}
-    assert [name for name, (_, code) in OUT_OF_REACH.items() if found.get(name) != code] == []
+    found = {(Path(finding["path"] or "").name, finding["code"]) for finding in run.record["findings"]}
+    assert found >= {(name, code) for name, (_, code) in OUT_OF_REACH.items()}
 
 
 def test_claude_code_is_not_told_that_it_has_seen_a_whole_long_pdf(stage):

@@ -83,7 +83,8 @@ class CallLog:
             self._update(entry, "open")
 
     def note_result(self, result: ToolResult) -> None:
-        call, reason = result.call, result.output[:_START]
+        call = result.call
+        reason = result.output[:_START].removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
         fate: Fate = "failed" if result.failed or result.interrupted else "ok"
         if result.denied:
             fate = "denied"

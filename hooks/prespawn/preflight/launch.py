@@ -46,13 +46,12 @@ def launch_of_client(adapter: type[Agent], host: Host, bare: Launch) -> Launch:
     import psutil
 
     with suppress(psutil.Error):
-        process = psutil.Process(host.pid or None).parent()
+        process = psutil.Process(host.pid or None)
         for _ in range(_PROCESSES_ABOVE_A_HOOK):
-            if process is None:
-                break
-            if adapter.runs(process.cmdline() or [""]):
-                return replace(bare, command=tuple(process.cmdline()))
-            process = process.parent()
+            process = psutil.Process(process.ppid())  # the first process's parent, 0, raises
+            words = process.cmdline() or [""]
+            if adapter.runs(words):
+                return replace(bare, command=tuple(words))
     return bare
 
 

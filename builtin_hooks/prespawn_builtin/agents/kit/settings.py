@@ -22,6 +22,10 @@ _STRING = r'("(?:[^"\\]|\\.)*+")'
 
 def parse_leniently(source: str) -> Json:
     """JSON that may hold comments and trailing commas. What cannot be parsed sets nothing."""
+    if not source:
+        return {}
+    with suppress(ValueError, RecursionError):  # a hook reads the settings for each call, and most are strict JSON
+        return object_at(json.loads(source))
     uncommented = re.sub(rf"{_STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)", r"\1", source, flags=re.DOTALL)
     try:
         return object_at(json.loads(re.sub(rf"{_STRING}|,(?=\s*[\]}}])", r"\1", uncommented)))

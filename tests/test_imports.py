@@ -6,7 +6,19 @@ from functools import cache
 from tests.project import REPOSITORY
 
 HEAVY = {
-    *("PIL", "anydoc", "lxml", "magic", "msoffcrypto", "olefile", "pi_heif", "pikepdf", "pypdf", "pypdfium2", "xlrd"),
+    *(
+        "PIL",
+        "anydoc",
+        "lxml",
+        "magic",
+        "msoffcrypto",
+        "olefile",
+        "pillow_heif",
+        "pikepdf",
+        "pypdf",
+        "pypdfium2",
+        "xlrd",
+    ),
     *("isal", "oxmsg", "zipfile"),
     *("pathspec", "platformdirs", "psutil", "rich", "tree_sitter", "yaml"),
     *(

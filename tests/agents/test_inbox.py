@@ -138,9 +138,9 @@ def has_shape(sizes, shape):
 
 @pytest.mark.parametrize("client", [CLAUDE, CODEX, GEMINI])
 def test_each_file_reaches_the_model_or_has_a_finding(stage, client):
-    import pi_heif
+    import pillow_heif
 
-    pi_heif.register_heif_opener()
+    pillow_heif.register_heif_opener()
     at = stage.root / "inbox"
     originals = [client.read_image(at / name) for name in FILES if name not in ("data.csv", "analysis.ipynb")]
     originals += [client.read_text(at / "analysis.ipynb"), client.shell(f"cat {at}/scan.pdf; echo [$BANK]")]

@@ -59,7 +59,7 @@ class Frames:
 
 def _open(path: Path, actual: Format) -> Image.Image:
     if actual.name == "heic":
-        from pi_heif.as_plugin import register_heif_opener
+        from pillow_heif.as_plugin import register_heif_opener
 
         register_heif_opener(decode_threads=1)
     # Given a path, Pillow maps an uncompressed TIFF into memory, and then scrambles one that is stored on its side.

@@ -76,6 +76,7 @@ if TYPE_CHECKING:
     from prespawn.plugins.agent import Agent as Agent
     from prespawn.plugins.agent import Arming as Arming
     from prespawn.plugins.agent import Launch as Launch
+    from prespawn.plugins.agent import Prompt as Prompt
     from prespawn.plugins.context import Command as Command
     from prespawn.plugins.context import Context as Context
     from prespawn.plugins.specs import hookimpl as hookimpl
@@ -112,7 +113,7 @@ else:
         "core.text": "printable shell_word size",
         "diagnosis.classify_error": "classify_error",
         "files.finder": "Finder",
-        "plugins.agent": "Agent Arming Launch",
+        "plugins.agent": "Agent Arming Launch Prompt",
         "plugins.context": "Command Context",
         "plugins.specs": "hookimpl",
         "runner.check": "check",

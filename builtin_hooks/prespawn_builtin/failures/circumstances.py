@@ -4,10 +4,13 @@ import re
 
 from msgspec.structs import replace
 
-from prespawn import Failure, Outcome
+from prespawn import ApiError, Failure, Outcome
 from prespawn_builtin.failures import plain_text
+from prespawn_builtin.failures.blocks import blocks_from_end
 
 _SIGNALLED = 128
+_EXIT_WHEN_BLOCKED = 3
+_BLOCKED = r"(?m)^prespawn: .{1,300}: blocked_on_input$"
 # OpenCode's runs share one database. Either wording comes when another of them holds its lock.
 _LOCKED = r"(?i)database (?:table )?is locked|SQLITE_BUSY|Failed query: "
 # What Claude Code prints in text mode in place of an answer, and with exit code 0.
@@ -47,6 +50,19 @@ def shortfall_of(outcome: Outcome) -> Failure | None:
     if notice.startswith(_NEVER_ASKED):
         return Failure("agent-setup", f"the model was never asked: {notice}")
     return None
+
+
+def own_block(outcome: Outcome, fatal: ApiError | None) -> Failure | None:
+    """`prespawn run` was the command, and has refused the task: in the client's own event, or else in its lines."""
+    if fatal:
+        said = fatal.message if re.match(_BLOCKED, fatal.message) else ""
+    elif outcome.exit_code == _EXIT_WHEN_BLOCKED:
+        said = b"\n".join(next(blocks_from_end(path), b"") for path in outcome.streams).decode(errors="replace")
+    else:
+        return None
+    if not re.search(_BLOCKED, said):
+        return None
+    return Failure("blocked-on-input", "; ".join(re.findall(r"(?m)^block  (.*)", said)) or said)
 
 
 def locked_database(outcome: Outcome) -> Failure | None:

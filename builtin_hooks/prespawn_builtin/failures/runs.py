@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from prespawn import ApiError, Failure, Outcome, Signature
 from prespawn_builtin.failures import attribution, plain_text
-from prespawn_builtin.failures.circumstances import in_context, locked_database, shortfall_of
+from prespawn_builtin.failures.circumstances import in_context, locked_database, own_block, shortfall_of
 from prespawn_builtin.failures.last_message import last_message
 from prespawn_builtin.failures.messages import ErrorMessage
 from prespawn_builtin.failures.signatures import recognise
@@ -34,6 +34,9 @@ def classify_run(outcome: Outcome, signatures: Sequence[Signature]) -> Failure |
 def _failure_of(outcome: Outcome, signatures: Sequence[Signature]) -> Failure | None:
     finished = outcome.finished
     fatal = _last_fatal_error(outcome)
+    block = own_block(outcome, fatal)
+    if block:
+        return block
     timeout = _timeout(outcome, signatures)
     if timeout:
         return timeout

@@ -67,7 +67,9 @@ def execute(arguments: Namespace) -> int:
     record = result.record
     tell([to_json(record)] if arguments.format == "json" else last_word_lines(record))
     output.write_report(arguments.report, [to_json(record)])
-    return Exit.SIGNALLED + result.signal if result.signal else OF_STATUS[record.status]
+    if result.signal and record.status == "interrupted":
+        return Exit.SIGNALLED + result.signal
+    return OF_STATUS[record.status]
 
 
 def _is_utility(command: Sequence[str]) -> bool:

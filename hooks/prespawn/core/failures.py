@@ -26,6 +26,7 @@ CLASSES: dict[str, tuple[NextAction, str]] = {
         "fix-input",
         "The request is too large ever to pass: send fewer or smaller files, don't just retry.",
     ),
+    "blocked-on-input": ("fix-input", "prespawn's own check kept the agent from starting: the evidence says why."),
     "api-error-unsupported-image": (
         "switch-model",
         "The model takes no images: use one that does, or keep images from it with `extends: [text-only-model]`.",
@@ -66,7 +67,7 @@ CLASSES: dict[str, tuple[NextAction, str]] = {
 }
 
 # The provider will refuse the same inputs again, at the same price.
-INPUT_REFUSALS = frozenset(name for name, (action, _) in CLASSES.items() if action == "fix-input")
+INPUT_REFUSALS = frozenset(("api-error-400-document", "api-error-400-image", "api-error-request-too-large"))
 
 
 class Failure(Struct, frozen=True):

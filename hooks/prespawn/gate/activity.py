@@ -17,7 +17,7 @@ class Activity:
         self.is_in_a_turn = False  # a prompt has come, and the agent has not finished with it
         self._last_sign = time.monotonic()
         self._open_calls: list[ToolCall] = []
-        self._has_jobs = False
+        self.has_jobs = False
 
     def note_sign_of_life(self) -> None:
         self._last_sign = time.monotonic()
@@ -28,7 +28,7 @@ class Activity:
         elif isinstance(event, ToolResult):
             self.close(event.call)
         elif isinstance(event, Waiting):
-            self._has_jobs = bool(event.jobs)
+            self.has_jobs = bool(event.jobs)
         elif isinstance(event, Finished):
             self.is_in_a_turn = False
             self._open_calls = [call for call in self._open_calls if call.actor]
@@ -41,7 +41,7 @@ class Activity:
                 return
 
     def seconds_idle(self, agent: Agent) -> float:
-        if self._has_jobs or any(map(agent.may_be_running, self._open_calls)):
+        if self.has_jobs or any(map(agent.may_be_running, self._open_calls)):
             return 0
         return time.monotonic() - self._last_sign
 

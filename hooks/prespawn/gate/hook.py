@@ -16,7 +16,7 @@ from prespawn.gate.hook_project import load_hooked_task
 from prespawn.gate.watch import Watch
 from prespawn.plugins.agent import Agent, Json
 from prespawn.plugins.calling import Plugins
-from prespawn.preflight.addendum import addendum_for, stand_ins_for, unchecked_report
+from prespawn.preflight.addendum import addendum_for, stand_ins_in, unchecked_report
 from prespawn.preflight.launch import adapter_named
 from prespawn.preflight.routing import following
 from prespawn.preflight.session import Session, open_session
@@ -76,8 +76,8 @@ class _InstalledHook(HookHandler):
         prompt = agent.typed_prompt(payload)
         if prompt and not decision.denied:
             # A client may refuse a docx before any tool hook runs, so it is told now where the text is.
-            task = replace(session.task, description=prompt, attachments=())
-            note = stand_ins_for(dataclasses.replace(session, task=task))
+            asked = dataclasses.replace(session, task=replace(session.task, description=prompt, attachments=()))
+            note = stand_ins_in(asked, unchecked_report(asked))
             agent.warnings += [note] if note else []
 
 

@@ -9,7 +9,7 @@ from prespawn.diagnosis.stream import StreamReader
 from prespawn.gate.activity import Activity
 from prespawn.gate.gate import Gate
 from prespawn.gate.hook_events import HookHandler, as_reported_by
-from prespawn.plugins.agent import Agent, Json
+from prespawn.plugins.agent import Agent, Json, Launch, Prompt
 from prespawn.preflight.launch import adapter_named
 
 # After a stop, the reply on a tool's result is held back this long. The agent is then ended before it pays for another
@@ -18,9 +18,14 @@ _SECONDS_FOR_A_STOP_TO_LAND = 2
 
 
 class Translator(HookHandler):
-    """Serves one attempt, for which `agent` was armed. `is_session`: a host sends it prompt after prompt."""
+    """Serves one attempt, for which `agent` was armed. `is_session`: a host sends it prompt after prompt.
 
-    def __init__(self, gate: Gate, agent: Agent, *, is_session: bool = False) -> None:
+    `session_reader` is the adapter for what the two say to each other.
+    """
+
+    def __init__(
+        self, gate: Gate, agent: Agent, *, is_session: bool = False, session_reader: type[Agent] | None = None
+    ) -> None:
         super().__init__(gate)
         self.gate_was_called = self.has_printed = self._is_retrying = False
         self.worked_ungated = False  # the stream showed work before the gate was ever called
@@ -31,6 +36,9 @@ class Translator(HookHandler):
         self._stream_shows_rounds = False
         # An adapter that was armed reads its own stream, however like it another's is.
         readers = [type(agent)] if agent.stream_markers else list(gate.session.plugins.agents.values())
+        self._host_reader = self._adapter(session_reader) if session_reader else agent
+        if session_reader:
+            readers = [session_reader]
         self._reader = StreamReader(readers, self._adapter, self._see_in_stream)
 
     @property
@@ -51,6 +59,17 @@ class Translator(HookHandler):
             if self._is_session and not (self.stream_dialect and self.activity.is_in_a_turn):
                 return 0
             return self.activity.seconds_idle(self._agent)
+
+    def read_host(self, message: Json) -> Prompt | None:
+        """A host may choose another model as it goes."""
+        with self.gate.watch.lock:
+            prompt = self._host_reader.read_host(message)
+            self._agent.reported_model = self._host_reader.reported_model or self._agent.reported_model
+            return prompt
+
+    def host_error(self, launch: Launch, reason: str, request: Json) -> Sequence[Json]:
+        with self.gate.watch.lock:
+            return self._host_reader.host_error(launch, reason, request)
 
     def read_stream(self, chunk: bytes) -> None:
         """A client that says it will try again has made no progress."""

@@ -32,6 +32,16 @@ class Arming(Struct, frozen=True, kw_only=True):
     addendum_sent: bool  # the user's command already carries the addendum to the main agent
 
 
+class Prompt(Struct, frozen=True, kw_only=True):
+    """What a host has asked of the model in one message of a session."""
+
+    text: str
+    attachments: tuple[str, ...] = ()  # the paths of files that the client will send with it
+    blocks: tuple[Json, ...] = ()  # its content in any provider's shape, which may carry files inline
+    cwd: str | None = None  # where the conversation works, if the host has said
+    starts_turn: bool = True  # the stream will answer it with a Finished
+
+
 class Agent:
     """Subclass this and return the class from `prespawn_agents`. Only `name` is required.
 
@@ -106,6 +116,18 @@ class Agent:
         """Whether a host holds a conversation with it over stdin. Such a run is never restarted."""
         return False
 
+    def session_reader(self, launch: Launch) -> "type[Agent] | None":
+        """The adapter that reads this session's stdin and stdout, which may be this one. With none, its prompts go
+        unchecked."""
+        return None
+
+    def host_error(self, launch: Launch, reason: str, request: Json) -> Sequence[Json]:
+        """The lines of JSON by which this command would tell its host that it has failed, if it prints JSON.
+
+        In a session they answer the host's `request`, which the client will not get. Otherwise that is empty.
+        """
+        return ()
+
     def has_other_context(self, launch: Launch) -> bool:
         """Whether the model may be told more than the prompt says, as in a resumed session or by a slash command."""
         return False
@@ -142,6 +164,10 @@ class Agent:
         """Called after each armed run, however it ended."""
 
     # During the run
+
+    def read_host(self, message: Json) -> Prompt | None:
+        """The prompt in a line that a session's host has sent, if it holds one."""
+        return None
 
     def read_hook(self, payload: Json) -> Iterable[Event]:
         """What a hook event means. The gate decides on each ToolCall. Raise ValueError for a garbled event."""

@@ -27,9 +27,8 @@ def unchecked_report(session: Session) -> Report:
     return Report(task=session.task.id, status="ready", model=session.model.name, files=files)
 
 
-def stand_ins_for(session: Session) -> str | None:
-    """The plugins' paragraphs alone, if any of the task's files has a sidecar or copies."""
-    report = unchecked_report(session)
+def stand_ins_in(session: Session, report: Report) -> str | None:
+    """The plugins' paragraphs alone, if any of the report's files has a sidecar or copies."""
     report = replace(report, files=tuple(file for file in report.files if file.sidecar or file.copies))
     if not report.files:
         return None

@@ -69,6 +69,7 @@ class AgentCommand(NamedTuple):
     env: Mapping[str, str]
     stdin: bytes | None = None
     has_placeholders: bool = True  # else `{prompt}` and its kin are text, as in a host's own arguments
+    attached: tuple[str, ...] = ()  # the absolute paths of the files that a session's host sends with one prompt
 
     @classmethod
     def of(
@@ -89,7 +90,7 @@ class AgentCommand(NamedTuple):
         return replace(task, workdir=folder, started_in=task.workdir)
 
     def attachments(self, task: Task) -> list[str]:
-        return attached_by(self.adapter(), self._filled(task, Candidate(), ""))
+        return [*attached_by(self.adapter(), self._filled(task, Candidate(), "")), *self.attached]
 
     def own_model(self, task: Task) -> str | None:
         """The model that the command names by itself."""

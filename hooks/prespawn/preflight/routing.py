@@ -36,6 +36,7 @@ class Choice(NamedTuple):
     position: int = -1  # among the candidates
     objections: Sequence[Finding] = ()  # the blocking findings that another candidate might not have
     lossy: int = 0  # how many of the files lose something by being converted
+    is_forced: bool = False  # an earlier refusal of the same inputs does not count
 
 
 def candidates_of(session: Session) -> Sequence[Candidate]:
@@ -98,12 +99,21 @@ def following(session: Session) -> Session:
 
 
 class Router:
-    """A missing file that one of the `promised` tasks will write is no fault."""
+    """A missing file that one of the `promised` tasks will write is no fault.
 
-    def __init__(self, session: Session, *, force: bool = False, promised: Sequence[Task] = ()) -> None:
+    A description `from_host` may be a stranger's, so naming a file there gives the agent no right to its text.
+    """
+
+    def __init__(
+        self, session: Session, *, force: bool = False, promised: Sequence[Task] = (), from_host: bool = False
+    ) -> None:
         self._inputs = gather_inputs(session, promised)
         own_paths = self._inputs.own_paths(session.task)
-        self._session = dataclasses.replace(session, find_inputs=lambda: own_paths)
+        if from_host:
+            session.named_by_host.update(own_paths)
+            self._session = session
+        else:
+            self._session = dataclasses.replace(session, find_inputs=lambda: own_paths)
         self._force = force
         self._stamps = stamps_of_outputs(session.task) if session.can.keep_records else {}
 
@@ -118,7 +128,7 @@ class Router:
                 model, faults = model_of(self._session, candidate)
                 reason = model.unavailable
             if not reason:
-                judged.append(self._judge(candidate, model, faults)._replace(position=position))
+                judged.append(self.judge(candidate, model, faults)._replace(position=position))
                 if not judged[-1].objections and not judged[-1].lossy:
                     return _chosen(judged[-1], passed)
                 reason = _reason_against(judged[-1])
@@ -136,7 +146,7 @@ class Router:
         has = f'is "{label}"' if label else "is not set"
         return f"it serves only {', '.join(candidate.serves)}, and the task's complexity {has}"
 
-    def _judge(self, candidate: Candidate, model: Model, faults: Sequence[Finding]) -> Choice:
+    def judge(self, candidate: Candidate, model: Model, faults: Sequence[Finding] = ()) -> Choice:
         session = dataclasses.replace(self._session.with_model(model), candidate=candidate)
         task, presentations = session.task, present_inputs(session, self._inputs.files)
         # `inherent` are the same for every model. Whether a broken file can be converted depends on the model.
@@ -172,6 +182,7 @@ class Router:
             CheckedTask(task, meant, fingerprint, self._stamps, self._inputs.watched, in_prompt),
             objections=[finding for finding in own if finding.severity == "block"],
             lossy=sum(bool(shown.converted and shown.converted.lacks) for shown in presentations),
+            is_forced=self._force,
         )
 
     def _without_a_model(self, passed: Sequence[PassedOver]) -> Choice:

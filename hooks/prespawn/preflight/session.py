@@ -57,6 +57,8 @@ class Session(FileLookup):
     candidate: Candidate = field(default_factory=Candidate)  # as the task names it
     find_model: Callable[[], Model] = Model  # most tool calls need no model, and finding it may mean asking a server
     find_inputs: Callable[[], Collection[str]] = tuple  # the absolute paths of the task's own inputs
+    named_by_host: set[str] = field(default_factory=set)  # the absolute paths of the inputs of a session's prompts
+    is_unnamed: bool = False  # the task's id is provisional, until a host's first prompt gives it one
     read_checks: list[Callable[[Path], bool]] = field(default_factory=list)  # what a Guard's owner adds to `may_read`
     refusals: Refusals = field(default_factory=Refusals)
     patience: float | None = None  # seconds that the agent is kept waiting for a sidecar
@@ -94,6 +96,11 @@ class Session(FileLookup):
         if self.command:
             return self.command.launch(self.task, candidate)
         return Launch(command=(self.agent.name if self.agent else "",), env=dict(self.env), cwd=self.task.workdir)
+
+    @property
+    def is_hosted(self) -> bool:
+        """Whether a host will send the agent its prompts."""
+        return bool(self.command and self.command.adapter().is_session(self.launch_for(self.candidate)))
 
     @property
     def signatures(self) -> Sequence[Signature]:
@@ -180,7 +187,11 @@ class Session(FileLookup):
         launch = self.launch_for(self.candidate)
         if self.agent and not self.command:
             launch = launch_of_client(type(self.agent), self.host, launch)
-        return (self.agent or Agent()).may_read(launch, located) and all(check(located) for check in self.read_checks)
+        agent = self.agent or Agent()
+        # A host may have rules that nobody else can see, so its agent gets only what a prompt has named.
+        if agent.is_session(launch) and os.path.normpath(located) not in self.named_by_host:
+            return False
+        return agent.may_read(launch, located) and all(check(located) for check in self.read_checks)
 
     def is_sidecar(self, path: str | Path) -> bool:
         located = self.locate(path)

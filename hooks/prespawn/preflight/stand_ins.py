@@ -2,6 +2,8 @@
 
 import mimetypes
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
@@ -9,6 +11,7 @@ from typing import NamedTuple
 
 from prespawn.conversation.blocks import Media
 from prespawn.core.files import InputFile, Sidecar
+from prespawn.core.findings import Finding, Severity
 from prespawn.core.presentation import Converted, Presentation
 from prespawn.core.text import printable
 from prespawn.media.embedded import Payload, decoded, digest_of
@@ -20,6 +23,9 @@ MOST_CHARACTERS = 100_000
 REFUSED = "the provider refused it"
 _USUAL_EXTENSIONS = {"image": ".png", "pdf": ".pdf"}
 _PLURALS = {"image": "images", "pdf": "PDFs"}
+_LACKS = {"image": "model-no-images", "pdf": "model-no-documents", "audio": "model-no-audio", "video": "model-no-video"}
+_NAME_IT = "save it as a file and name that in the prompt, or leave it out"
+_SEND_AGAIN = "fix the file and send it again; `prespawn convert` may do that"
 
 
 class MediaVerdict(NamedTuple):
@@ -45,7 +51,6 @@ def judge_media(session: Session, media: Media, *, was_refused: bool = False) ->
 
 
 def _judge(session: Session, media: Media, refusal: str | None) -> MediaVerdict:
-    """The bytes are saved under a fixed name, so that inspections and texts are cached by their content alone."""
     known_cause = refusal or _lack(session, media.modality)
     has_file_checks = media.data is not None and media.modality in _USUAL_EXTENSIONS
     has_no_stand_in = media.modality == "image" and (refusal or session.task.convert is not True)
@@ -56,10 +61,41 @@ def _judge(session: Session, media: Media, refusal: str | None) -> MediaVerdict:
         data = decoded(media.data or b"")
     except ValueError:
         return MediaVerdict("its data is not valid base64")
+    with _saved(session, media, data) as path:
+        return _judge_file(session, path, media, refusal)
+
+
+def findings_on_media(session: Session, media: Media) -> list[Finding]:
+    """What is wrong with media that must go to the model as it is, or not at all."""
+    lack = _lack(session, media.modality)
+    if lack:
+        return session.graded([Finding(_LACKS[media.modality], lack, _NAME_IT)])
+    if media.data is None or media.modality not in _USUAL_EXTENSIONS:
+        return []
+    try:
+        data = decoded(media.data)
+    except ValueError:
+        return session.graded([Finding("file-unreadable", "is not valid base64", _SEND_AGAIN)])
+    with _saved(session, media, data) as path:
+        (shown,) = replace(session.presenter, may_hand_over=lambda _: True).judge_all([session.inspect(path)])
+    if shown.blocker:
+        return [Finding(shown.blocker.code, shown.blocker.message, _SEND_AGAIN, severity="block")]
+    cause = _objection(session, shown, media)
+    if not cause:
+        return []
+    if shown.cause != "rule":
+        return session.graded([Finding("agent-cannot-read", cause, _NAME_IT)])
+    severity: Severity = "warn" if session.task.enforce == "observe" else "block"
+    return session.graded([Finding("policy-not-enforced", cause, _NAME_IT, severity=severity)])
+
+
+@contextmanager
+def _saved(session: Session, media: Media, data: bytes) -> Iterator[Path]:
+    """Under a fixed name, so that inspections and texts are cached by their content alone."""
     with tempfile.TemporaryDirectory(prefix="prespawn-") as folder:
         path = Path(folder, "media")
         path.write_bytes(data)
-        return _judge_file(session, path.rename(_named(session, path, media)), media, refusal)
+        yield path.rename(_named(session, path, media))
 
 
 def _lack(session: Session, modality: str) -> str | None:

@@ -7,7 +7,7 @@ import select
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import BinaryIO
 
@@ -43,9 +43,16 @@ class Pump:
     """Copies what a command writes to `inlet` on to one of our descriptors, and shows it to `observe`.
 
     It goes on unchanged unless `masks` is set. Then it goes line by line, with its secrets masked.
+    Between two lines it adds whatever `interject` gives, which is told whether that is its last chance.
     """
 
-    def __init__(self, target: int, observe: Callable[[bytes], None], masks: bool = False) -> None:
+    def __init__(
+        self,
+        target: int,
+        observe: Callable[[bytes], None],
+        masks: bool = False,
+        interject: Callable[[bool], bytes] | None = None,
+    ) -> None:
         self._source, self.inlet = os.pipe()
         keep_from_forks(self._source, self.inlet)
         if sys.platform == "linux":
@@ -53,6 +60,7 @@ class Pump:
                 fcntl.fcntl(self.inlet, fcntl.F_SETPIPE_SZ, _CHUNK)
         self._target, self._observe = target, observe
         self._masks, self._lines = masks, WholeLines()
+        self._interject, self._is_between_lines = interject, True
         self._until = math.inf
         self._abandoned = False
         self.fault: OSError | None = None  # of writing to the target
@@ -78,6 +86,7 @@ class Pump:
         with open(self._source, "rb", buffering=0) as source:
             self.left_open = not self._copy_to_the_end(source)
         self._write(self._lines.unfinished)
+        self._add_interjection(is_last=True)
 
     def _copy_to_the_end(self, source: BinaryIO) -> bool:
         late_reads = 0
@@ -92,7 +101,13 @@ class Pump:
                 self.is_writing = True
                 self._write(self._lines.add(chunk) if self._masks else chunk)
                 self.is_writing = False
+                self._is_between_lines = chunk.endswith(b"\n")
+            self._add_interjection(is_last=False)
         return False
+
+    def _add_interjection(self, *, is_last: bool) -> None:
+        if self._interject and self._is_between_lines:
+            self._write(self._interject(is_last))
 
     def _write(self, data: bytes) -> None:
         if self._masks:
@@ -105,13 +120,17 @@ class Pump:
 
 
 class Feed:
-    """Gives a command `data` through `outlet`. With `more`, it goes on with our own stdin, and adds that to `data`."""
+    """Gives a command `data` through `outlet`. With `more`, it goes on with our own stdin, and adds that to `data`.
 
-    def __init__(self, data: bytearray, *, more: bool) -> None:
+    With `admit`, only the lines that it admits go on, and none is kept.
+    """
+
+    def __init__(self, data: bytearray, *, more: bool, admit: Callable[[bytes], bool] | None = None) -> None:
         self.outlet, self._sink = os.pipe()
         keep_from_forks(self.outlet, self._sink)
         os.set_blocking(self._sink, False)
         self._data, self._more, self._open = data, more, True
+        self._admit = admit
         self._thread = threading.Thread(target=self._copy, daemon=True)
         self._thread.start()
 
@@ -122,11 +141,32 @@ class Feed:
 
     def _copy(self) -> None:
         with suppress(OSError), open(self._sink, "wb", buffering=0):
-            _write_all(self._sink, bytes(self._data), lambda: self._open)
-            while self._more and self._open:
-                if _is_ready(0, select.POLLIN):
-                    chunk = os.read(0, _CHUNK)
-                    if not chunk:
-                        return
+            chunks = filter(self._admit, _whole_lines(self._chunks())) if self._admit else self._chunks()
+            for chunk in chunks:
+                _write_all(self._sink, chunk, lambda: self._open)
+                if not self._open:
+                    return
+
+    def _chunks(self) -> Iterator[bytes]:
+        yield bytes(self._data)
+        while self._more and self._open:
+            if _is_ready(0, select.POLLIN):
+                chunk = os.read(0, _CHUNK)
+                if not chunk:
+                    return
+                if not self._admit:
                     self._data += chunk
-                    _write_all(self._sink, chunk, lambda: self._open)
+                yield chunk
+
+
+def _whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """However long they are, since a line may carry a file."""
+    line = bytearray()
+    for chunk in chunks:
+        *ends, rest = chunk.split(b"\n")
+        for end in ends:
+            yield b"".join((line, end, b"\n"))
+            line.clear()
+        line += rest
+    if line:
+        yield bytes(line)

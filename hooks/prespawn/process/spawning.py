@@ -7,9 +7,9 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from prespawn.core.task import Task
 from prespawn.plugins.agent import Launch
@@ -35,6 +35,15 @@ class _Route(NamedTuple):
     target: int
     observe: OutputReader
     masks: bool = False
+    interject: Callable[[bool], bytes] | None = None
+
+
+class Dialogue(Protocol):
+    """What stands between a command and a caller that talks to it line by line. Feed and Pump say how it is used."""
+
+    def admit(self, line: bytes) -> bool: ...
+
+    def interjection(self, is_last: bool) -> bytes: ...
 
 
 class Spawner:
@@ -78,6 +87,14 @@ class Spawner:
                 cleanup.callback(feed.close)
                 stdin = feed.outlet
             return self._pumped(launch, stdin, (_Route(self._stdout, out), _Route(self._stderr, err)), is_stopped)
+
+    def mediated(
+        self, launch: Launch, out: OutputReader, err: OutputReader, is_stopped: Callable[[], bool], dialogue: Dialogue
+    ) -> Ending:
+        feed = Feed(bytearray(launch.stdin or b""), more=launch.stdin is None, admit=dialogue.admit)
+        with closing(feed):
+            routes = (_Route(self._stdout, out, interject=dialogue.interjection), _Route(self._stderr, err))
+            return self._pumped(launch, feed.outlet, routes, is_stopped)
 
     def shell(self, command: str, launch: Launch) -> Ran:
         """All of its output goes to stderr, since stdout is the agent's stream."""

@@ -1,4 +1,4 @@
-"""What can be told of the wrapper's own stdin without taking anything from it."""
+"""Looking at the wrapper's own stdin."""
 
 import fcntl
 import os
@@ -8,9 +8,12 @@ import termios
 from contextlib import suppress
 from typing import Literal
 
+_SECONDS_FOR_A_HOST_TO_SPEAK = 3
+_LONGEST_GREETING = 16 * 1024**2
+
 
 class Stdin:
-    """Make it before the agent starts."""
+    """It takes nothing from stdin. Make it before the agent starts."""
 
     def __init__(self) -> None:
         self._at_first = _state()
@@ -24,6 +27,18 @@ class Stdin:
     def may_have_had_data(self) -> bool:
         """A client that finds data on a pipe reads it to the end. So one that is still open has had none."""
         return self._at_first == "data" or (self._at_first == "open" and not self.is_open)
+
+
+def first_line_of_stdin() -> bytes:
+    """For when no agent will be started. It is empty if nothing comes soon."""
+    line = bytearray()
+    with suppress(OSError):
+        while len(line) < _LONGEST_GREETING and select.select([0], [], [], _SECONDS_FOR_A_HOST_TO_SPEAK)[0]:
+            chunk = os.read(0, 64 * 1024)
+            line += chunk
+            if not chunk or b"\n" in chunk:
+                break
+    return bytes(line.partition(b"\n")[0])
 
 
 def _state() -> Literal["empty", "open", "data"]:

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from functools import partial
 
 from msgspec.structs import replace
@@ -25,6 +26,7 @@ from prespawn.preflight.routing import Choice
 from prespawn.process.spawning import Spawner
 from prespawn.runner.verification import Verifier
 from prespawn.state.ledger import now
+from prespawn.state.locks import shown_as_running
 from prespawn.state.streams import KeptStream
 
 _SIDECAR_PATIENCE = 10  # seconds that a running agent is kept waiting for a sidecar; enough for some 3,000 pages
@@ -49,16 +51,18 @@ class LiveAttempt:
         interactive: bool = False,
         spent: float = 0,
     ) -> None:
-        self._choice, self._verifier, self._interactive = choice, verifier, interactive
+        self.choice, self._verifier, self._interactive = choice, verifier, interactive
         session = dataclasses.replace(choice.session, agent=agent, patience=_SIDECAR_PATIENCE)
         only_warns = interactive or session.task.enforce == "observe"
-        may_have_inputs = bool(choice.report.files or choice.checked.watched.places)
+        may_have_inputs = bool(choice.report.files or choice.checked.watched.places or choice.session.is_hosted)
         watch = Watch(session, only_warns=only_warns, for_inputs=may_have_inputs, spent=spent)
         self.gate = Gate(session, watch)
         self.session = self.gate.session
         env = {**session.caller_env, **session.candidate.env}
         secrets = [*secrets_in(env), *filter(None, map(env.get, session.task.password_env.values()))]
         self._secrets = secrets
+        self.refusals: Sequence[Finding] = ()  # what has blocked the last prompt of a host's session
+        self._locks = ExitStack()
         # Other processes tell that the attempt is alive by the lock on its stream.
         self.stdout = KeptStream(session.ledger.folder, ".out", secrets)
         self.stderr = KeptStream(session.ledger.folder, ".err", secrets)
@@ -74,7 +78,20 @@ class LiveAttempt:
     @property
     def variables(self) -> dict[str, str]:
         """What the agent and the commands that verify its work are told."""
-        return {"PRESPAWN_MODEL": self._choice.report.model or ""}
+        return {"PRESPAWN_MODEL": self.choice.report.model or ""}
+
+    def follow(self, choice: Choice) -> None:
+        """Take up what the prompts of a host's session have brought so far: their inputs, and perhaps the task's id."""
+        ledger, report = self.session.ledger, choice.report
+        attempt = replace(self.attempt, inputs=report.files, findings=report.findings)
+        if report.task != self.session.task.id:
+            self._locks.enter_context(shown_as_running(ledger.folder, report.task))
+            ledger.discard(self.session.task.id)
+            attempt = replace(attempt, number=0)
+        ledger.note_check(report, choice.checked)
+        self.attempt = ledger.note_attempt(report.task, attempt, choice.checked.fingerprint)
+        self.choice = choice
+        self.session = self.gate.session = dataclasses.replace(self.session, task=choice.session.task, is_unnamed=False)
 
     def end(
         self,
@@ -87,24 +104,31 @@ class LiveAttempt:
         interrupted_by: str | None = None,
         sight: Sight = _UNSEEN,
         printed: bool = False,
+        had_finished: bool = False,
     ) -> Attempt:
         """Give it its status, and record it. It is `done` only if the evidence says so, and `verify` agrees.
 
         `failure` is that of the agent's turn. `spawner` runs the commands of `verify`. `model` is the one that the
         client has reported. With `printed`, the agent's stdout is plain text, and may stand for its answer.
+        If the agent `had_finished` before any signal came, that signal does not change the verdict.
         """
         watch = self.gate.watch
         attempt = replace(self._as_reported(printed=printed), exit_code=exit_code, status="done")
         refusals = [attachment_finding(denial, "block") for denial in watch.refused_prompt if not self._interactive]
+        refusals += self.refusals
         attempt = replace(attempt, findings=(*attempt.findings, *findings, *refusals, *watch.screener.findings))
         if interrupted_by:
             attempt = replace(attempt, status="interrupted", evidence=f"it was ended by {interrupted_by}")
         elif refusals or (failure is None and blocks(watch.screener.findings)):
             attempt = replace(attempt, status="blocked_on_input")
-        attempt = _unless_interrupted(attempt, attempt, spawner)
+        is_to_verify = attempt.status == "done" and failure is None and self._verifier.is_wanted
+        if had_finished and not is_to_verify:
+            attempt = replace(attempt, signal=next(map(int, spawner.interruptions.received), None))
+        else:
+            attempt = _unless_interrupted(attempt, attempt, spawner)
         evidence = Evidence(watch.summary, watch.screener.delivered, sight, self._earlier())
         try:
-            attempt = judged(self.session, self._choice.checked, attempt, failure, evidence)
+            attempt = judged(self.session, self.choice.checked, attempt, failure, evidence)
             attempt = self._verified(attempt, spawner)
         except KeyboardInterrupt:  # under a Guard, which takes over no signal
             self._record(replace(attempt, status="interrupted", evidence="it was ended by KeyboardInterrupt"), model)
@@ -117,6 +141,7 @@ class LiveAttempt:
     def close(self) -> None:
         self.stdout.close()
         self.stderr.close()
+        self._locks.close()
 
     def _as_reported(self, *, printed: bool) -> Attempt:
         """With all that the client has said of itself."""
@@ -156,7 +181,7 @@ class LiveAttempt:
         return _unless_interrupted(with_failure(attempt, failure), attempt, spawner)
 
     def _record(self, attempt: Attempt, reported: str | None) -> Attempt:
-        session, watch, checked = self.session, self.gate.watch, self._choice.checked
+        session, watch, checked = self.session, self.gate.watch, self.choice.checked
         late = session.graded(session.derived.take_late_failures())
         untold = (*watch.summary.warnings, *attempt.warnings)
         if session.task.max_cost_usd and attempt.cost_usd is None and self._relies_on_reported_cost():

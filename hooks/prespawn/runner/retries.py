@@ -55,7 +55,7 @@ class Retrier:
             spawn, attempt = self._attempt(resumption)
             if attempt.status != "failed" or self._interactive or spawn.agent.is_session(spawn.launch):
                 return
-            if not self._has_money_left(spawn, attempt):
+            if attempt.signal or not self._has_money_left(spawn, attempt):
                 return
             if count > 1 and _has_lost_its_session(spawn, attempt):
                 self.choice.session.say("the session could not be resumed; starting a new one")
@@ -89,12 +89,13 @@ class Retrier:
                 live.gate.watch.summary.note_drop(modality, refusal)
             spawn = Spawn(live, command, launch, self._spawner, interactive=self._interactive, prompt=self._prompt)
             self._made.append(spawn.run())
+        self.choice = live.choice
         return spawn, self._made[-1]
 
     def _new_conversation(self) -> Launch:
         """It is told what earlier attempts may have done, also those of earlier runs. A person or a host knows that."""
         session, addendum = self.choice.session, self.choice.report.addendum
-        is_attended = self._interactive or self._command.adapter().is_session(session.launch_for(session.candidate))
+        is_attended = self._interactive or session.is_hosted
         note = "" if is_attended else note_on(attempt for _, attempt in session.ledger.history(self._task.id))
         task, command = with_note(self._task, self._command, note)
         self._addendum, self._prompt = "\n\n".join(filter(None, (addendum, note))), task.description

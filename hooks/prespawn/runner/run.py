@@ -27,6 +27,7 @@ from prespawn.process.spawning import Spawner
 from prespawn.report.terminal import tell
 from prespawn.report.text import finding_lines, meant_file_lines, passed_over_lines
 from prespawn.runner.attempt import record_of_run
+from prespawn.runner.host import tell_host
 from prespawn.runner.piped_prompt import with_piped_prompt
 from prespawn.runner.retries import Retrier
 from prespawn.runner.unchanged import keep_snapshot, record_if_unchanged, snapshot_of
@@ -116,9 +117,12 @@ def run_task(
     command = AgentCommand.of([past_any_shim(program, env.get("PATH")), *arguments], plugins, env, connections.agent)
     command = command._replace(stdin=connections.stdin, has_placeholders=connections.has_placeholders)
     task, command = with_piped_prompt(task, command, host, options.get("prompt"))
+    is_unnamed = not (task.id or task.description) and _waits_for_a_prompt(task, command)
+    if is_unnamed:  # sessions that are started alike must share neither a record nor a folder of sidecars
+        task = replace(task, id=f"session-{os.urandom(6).hex()}")
     task = command.followed(named(_described(task, command), command.words))
     with open_session(task, "run", options, host=host, plugins=plugins, command=command) as opened:
-        session = dataclasses.replace(opened, others_outputs=others_outputs)
+        session = dataclasses.replace(opened, others_outputs=others_outputs, is_unnamed=is_unnamed)
         done = record_if_unchanged(session, command) if skip_done else None
         if done:
             return RunResult(done, unchanged=True)
@@ -126,7 +130,9 @@ def run_task(
         choice = recorded(router.choose())
         report = choice.report
         if report.status != "ready":
-            return RunResult(record_of_run(choice, [], report.status))
+            record = record_of_run(choice, [], report.status)
+            tell_host(command.adapter(), session.launch_for(choice.session.candidate), record, connections.outputs[0])
+            return RunResult(record)
         if command.holds("{model}") and not choice.session.candidate.name:
             raise UsageError("the command holds {model}, but the task names no model")
         if connections.cancel and connections.cancel.is_set():
@@ -155,13 +161,18 @@ def _described(task: Task, command: AgentCommand) -> Task:
     return replace(task, description=command.adapter().prompt(command.launch(task, Candidate())))
 
 
+def _waits_for_a_prompt(task: Task, command: AgentCommand) -> bool:
+    agent, launch = command.adapter(), command.launch(task, Candidate())
+    return agent.is_session(launch) and agent.session_reader(launch) is not None
+
+
 def _spawn(router: Router, choice: Choice, command: AgentCommand, connections: Connections) -> RunResult:
     session, task = choice.session, choice.session.task
     prune_streams(session.ledger.folder)
     before = snapshot_of(session, command, choice.report.files)
     launch = session.launch_for(session.candidate)
     interactive = _is_interactive(command, launch) if connections.interactive is None else connections.interactive
-    keeps_stdin = task.retry.max_attempts > 1 and not command.adapter().is_session(launch)
+    keeps_stdin = task.retry.max_attempts > 1 and not session.is_hosted
     with (
         Interruptions(interactive=interactive, cancel=connections.cancel) as interruptions,
         shown_as_running(session.ledger.folder, task.id),
@@ -170,11 +181,15 @@ def _spawn(router: Router, choice: Choice, command: AgentCommand, connections: C
         spawner = Spawner(task, interruptions, Path(folder), connections.outputs, keeps_stdin=keeps_stdin)
         retrier = Retrier(router, choice, command, spawner, interactive=interactive)
         made = retrier.make()
-    is_cut_short = interruptions.received and made[-1].status == "failed"
+    is_cut_short = interruptions.received and made[-1].status == "failed" and not made[-1].signal
     record = record_of_run(retrier.choice, made, "interrupted" if is_cut_short else made[-1].status)
-    run_post_hooks(retrier.choice.session, record)
-    if made[-1].status == "done":
-        keep_snapshot(session, made[-1], before)
+    session = retrier.choice.session
+    if session.is_unnamed and record.status == "done" and not record.answer:  # its host has asked it nothing
+        session.ledger.discard(task.id)
+    else:
+        run_post_hooks(session, record)
+        if made[-1].status == "done":
+            keep_snapshot(session, made[-1], before)
     number = interruptions.signals[0] if interruptions.signals else None
     return RunResult(record, number, cost_usd=sum(attempt.cost_usd or 0 for attempt in made))
 

@@ -19,15 +19,18 @@ from prespawn.gate.listener import OUT_OF_REACH, listening, relay_command, why_u
 from prespawn.gate.translator import Translator
 from prespawn.plugins.agent import Arming, Launch
 from prespawn.preflight.launch import AgentCommand, attached_by
+from prespawn.preflight.session import Session
 from prespawn.process.process import Ending
 from prespawn.process.spawning import Spawner
 from prespawn.runner.attempt import LiveAttempt
+from prespawn.runner.host import HostDialogue
 from prespawn.state.streams import KeptStream
 from prespawn.task.load import decode_prompt
 
 _SECONDS_TO_CALL_THE_GATE = 60  # clients start in a few; this allows for fifty starting at once
 _SECONDS_TO_START = 10
 _OPEN_STDIN = "the client has not started, and its stdin is a pipe that stays open: close that, or add </dev/null"
+_UNCHECKED = "the prompts of this session went unchecked, since they did not come on stdin in a known form"
 _AFTER_WORK = ("policy-not-enforced", "agent-no-answer")
 
 
@@ -47,15 +50,24 @@ class Spawn:
         assert live.session.agent
         self.agent, self.gate, self.launch = live.session.agent, live.gate, launch
         self._live, self._command, self._spawner, self._interactive = live, command, spawner, interactive
-        self._session, self._task, self._prompt = live.session, live.session.task, prompt
-        self._translator = Translator(live.gate, self.agent, is_session=self.agent.is_session(launch))
+        self._task, self._prompt = live.session.task, prompt
+        self._is_session = self.agent.is_session(launch)
+        reader = self.agent.session_reader(launch) if self._is_session and not interactive else None
+        self._translator = Translator(live.gate, self.agent, is_session=self._is_session, session_reader=reader)
+        self._dialogue = HostDialogue(live, self._translator, launch) if reader else None
+        self._was_cut_short = False  # a signal came while the agent was at work
         self._effort = Effort(spawner.cpu_seconds)
         self._began = time.monotonic()
         self._has_stalled = self._has_named_stdin = False
         self._unreached: str | None = None  # why the agent's hook could not reach the gate
         # Unless its hooks are known to be off, such a client calls the gate as soon as it starts.
         self._is_hooked = command.known and self.agent.confirms_start and not self.agent.obstacle(launch)
-        self._is_one_prompt = not (interactive or self.agent.is_session(launch))
+        self._is_one_prompt = not (interactive or self._is_session)
+
+    @property
+    def _session(self) -> Session:
+        """A host's first prompt may give its task another id."""
+        return self._live.session
 
     def run(self) -> Attempt:
         out, err = self._live.stdout, self._live.stderr
@@ -66,6 +78,9 @@ class Spawn:
             failure = Failure("agent-over-budget", f"{over_budget}; it ended with: {failure.evidence}")
         # Hooks are not to blame when the client has never got to work.
         has_worked = failure is None or self.gate.watch.summary.has_replied or failure.failure_class in _AFTER_WORK
+        has_worked &= not self._was_never_asked()
+        if self._has_unchecked_prompts():
+            self.gate.warn(_UNCHECKED)
         return self._live.end(
             failure,
             self._spawner,
@@ -73,8 +88,27 @@ class Spawn:
             findings=self._unenforced() if has_worked and ending.exit_code is not None else (),
             model=self._translator.reported_model,
             sight=self._sight(),
-            printed=self._translator.stream_dialect is None,
+            printed=self._translator.stream_dialect is None and not self._is_session,
+            had_finished=self._had_finished(),
         )
+
+    def _was_never_asked(self) -> bool:
+        """A host may open a session only to ask what the client can do."""
+        return bool(self._dialogue and not self._dialogue.has_prompted and not self.gate.watch.summary.has_replied)
+
+    def _has_unchecked_prompts(self) -> bool:
+        if self._dialogue:
+            return self.gate.watch.summary.has_replied and not self._dialogue.has_prompted
+        return self._is_session
+
+    def _had_finished(self) -> bool:
+        """Whether the stream has given its verdict. What it says after a signal may be the signal's doing."""
+        summary = self.gate.watch.summary
+        if self._was_cut_short or self._interactive:
+            return False
+        if self._is_session:
+            return self._was_never_asked() or (summary.has_finished and not self._translator.activity.is_in_a_turn)
+        return summary.has_finished and not self._translator.activity.has_jobs
 
     def _sight(self) -> Sight:
         """A person, a host, a pipe or an earlier conversation may have given the model anything."""
@@ -95,6 +129,8 @@ class Spawn:
     def _spawn(self, out: KeptStream, err: KeptStream) -> Ending:
         def observe(chunk: bytes) -> None:
             out.add(chunk)
+            if self._spawner.interruptions.received and not self._had_finished():
+                self._was_cut_short = True
             self._translator.read_stream(chunk)
 
         def observe_stderr(chunk: bytes) -> None:
@@ -107,6 +143,9 @@ class Spawn:
                 launch = self._armed(folder)
                 if self._interactive:
                     ending = self._spawner.inheriting(launch, self._is_stopped)
+                elif self._dialogue:
+                    should_end = self._is_stopped_or_stalled
+                    ending = self._spawner.mediated(launch, observe, observe_stderr, should_end, self._dialogue)
                 else:
                     ending = self._spawner.observed(launch, observe, observe_stderr, self._is_stopped_or_stalled)
             self._unreached = None if self._translator.gate_was_called else why_unreached(folder)
@@ -199,14 +238,16 @@ class Spawn:
             return self._unless_finished(Failure("agent-stalled", evidence), streams)
         if ending.fault or ending.exit_code is None:
             return Failure("wrapper-internal", ending.fault or "")
-        return self._diagnosed(self._outcome(ending.exit_code, streams))
+        was_dismissed = self._spawner.interruptions.received and self._had_finished()  # which explains any exit code
+        return self._diagnosed(self._outcome(0 if was_dismissed else ending.exit_code, streams))
 
     def _outcome(self, exit_code: int, streams: tuple[Path, ...]) -> Outcome:
         dialect = self._translator.stream_dialect
         outcome = self.gate.watch.summary.outcome(exit_code, dialect, streams, is_hooked=self._is_hooked)
+        owes_answer = self.agent.reports_answers and not (self._interactive or self._was_never_asked())
         return replace(
             outcome,
-            expects_answer=outcome.expects_answer or (self.agent.reports_answers and not self._interactive),
+            expects_answer=outcome.expects_answer or owes_answer,
             has_started=self._translator.gate_was_called or outcome.has_started,
             jobs=outcome.jobs if self._is_one_prompt else (),  # a person or a host may leave when they like
         )
@@ -225,7 +266,7 @@ class Spawn:
 
     def _diagnosed(self, outcome: Outcome) -> Failure | None:
         failure = diagnose(self._session, self.gate.watch.summary, outcome)
-        if failure is None and blocks(self._unenforced()):
+        if failure is None and blocks(self._unenforced()) and not self._was_never_asked():
             return Failure("policy-not-enforced", "the agent ran to its end without calling the gate")
         if failure and not self._translator.gate_was_called and str(self._spawner.folder) in failure.evidence:
             return replace(failure, hint=f"{OUT_OF_REACH}.")  # the client has missed one of the run's own files

@@ -175,6 +175,12 @@ class Ledger:
         with self._writing() as database:
             database.executemany("DELETE FROM tasks WHERE id = ?", [(task,) for task in tasks])
 
+    def discard(self, task: str) -> None:
+        """Leave no trace of a provisional id."""
+        with self._writing() as database:
+            database.execute("DELETE FROM tasks WHERE id = ?", (task,))
+            database.execute("DELETE FROM attempts WHERE task = ?", (task,))
+
     def record(self, task: str) -> Record:
         records = self.records(task)
         if not records:

@@ -1,10 +1,12 @@
 """How Claude Code is started, armed and resumed."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from prespawn import Arming, Candidate, Launch
+from msgspec.structs import replace
+
+from prespawn import Agent, Arming, Candidate, Launch, Prompt
 from prespawn_builtin.agents.claude.addendum import split
 from prespawn_builtin.agents.claude.hooks import PROJECT_SETTINGS, write_plugins, write_settings
 from prespawn_builtin.agents.claude.mentions import sent_with
@@ -19,9 +21,10 @@ from prespawn_builtin.agents.claude.settings import (
 from prespawn_builtin.agents.kit.arguments import Grammar
 from prespawn_builtin.agents.kit.client import Client
 from prespawn_builtin.agents.kit.command_line import CommandLine, is_on
-from prespawn_builtin.agents.kit.fields import Json, amount, object_at, prose, texts
+from prespawn_builtin.agents.kit.fields import Json, amount, object_at, text, texts
 from prespawn_builtin.agents.kit.reading import EVERYTHING, ReadRules, globs_for_hooks, globs_in_rules
-from prespawn_builtin.agents.kit.settings import parse_leniently, read_text, write_files
+from prespawn_builtin.agents.kit.settings import read_text, write_files
+from prespawn_builtin.agents.kit.stream_json import error_lines, prompt_in
 
 _APPEND, _APPEND_FILE = "--append-system-prompt", "--append-system-prompt-file"
 _BUDGET = "--max-budget-usd"
@@ -90,11 +93,23 @@ class ClaudeCommand(Client):
 
     def attachments(self, launch: Launch) -> Iterable[str]:
         command = self.parse(launch)
-        piped = command.piped_text
-        if self.is_session(launch):
-            messages = (object_at(parse_leniently(line), "message") for line in piped.splitlines())
-            piped = "\n".join(prose(message.get("content")) for message in messages)
+        piped = "" if self.is_session(launch) else command.piped_text
         return sent_with(f"{self.prompt(launch)}\n{piped}", str(self.folder(launch)), command.expand_home)
+
+    def session_reader(self, launch: Launch) -> type[Agent] | None:
+        return None if self.parse(launch).arguments.has("--sdk-url") else type(self)
+
+    def read_host(self, message: Json) -> Prompt | None:
+        request = object_at(message, "request")
+        if request.get("subtype") == "set_model":
+            self.reported_model = text(request.get("model")) or self.reported_model
+        prompt = prompt_in(message)
+        if prompt is None or self._armed_command is None:
+            return prompt
+        return replace(prompt, attachments=sent_with(prompt.text, str(self._armed_command.cwd), self.expand_home))
+
+    def host_error(self, launch: Launch, reason: str, request: Json) -> Sequence[Json]:
+        return error_lines(self.parse(launch).arguments, reason, request)
 
     def interactive(self, launch: Launch) -> bool:
         return not self.parse(launch).arguments.has("--print")

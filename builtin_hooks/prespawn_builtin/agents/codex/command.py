@@ -1,16 +1,17 @@
 """How Codex is started, armed and resumed."""
 
 import glob
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from prespawn import Arming, Candidate, Launch
+from prespawn import Agent, Arming, Candidate, Launch
+from prespawn_builtin.agents.codex.app_server import AppServer
 from prespawn_builtin.agents.codex.config import codex_home, load_config, overrides, requirements, to_toml
 from prespawn_builtin.agents.codex.hooks import PROJECT_SETTINGS, trusted_hooks
 from prespawn_builtin.agents.kit.arguments import Grammar
 from prespawn_builtin.agents.kit.client import Client
 from prespawn_builtin.agents.kit.command_line import CommandLine
-from prespawn_builtin.agents.kit.fields import object_at, text, texts
+from prespawn_builtin.agents.kit.fields import Json, object_at, text, texts
 from prespawn_builtin.agents.kit.reading import EVERYTHING, ReadRules, globs_for_hooks
 from prespawn_builtin.agents.kit.settings import read_settings
 
@@ -68,6 +69,16 @@ class CodexCommand(Client):
     def is_session(self, launch: Launch) -> bool:
         return self.parse(launch).arguments.subcommand() in _SERVERS
 
+    def session_reader(self, launch: Launch) -> type[Agent] | None:
+        arguments = self.parse(launch).arguments
+        is_on_stdin = arguments.value("--listen") in (None, "stdio://")
+        return AppServer if arguments.subcommand() == "app-server" and is_on_stdin else None
+
+    def host_error(self, launch: Launch, reason: str, request: Json) -> Sequence[Json]:
+        if not self.parse(launch).arguments.has("--json", "--experimental-json"):
+            return []
+        return [{"type": "turn.failed", "error": {"message": reason}}]
+
     def read_rules(self, command: CommandLine) -> ReadRules:
         """Its sandboxes let commands read anywhere, unless a profile of permissions or an administrator says not."""
         config = load_config(command)
@@ -81,7 +92,7 @@ class CodexCommand(Client):
     def prompt(self, launch: Launch) -> str:
         arguments = self.parse(launch).arguments
         operands = arguments.operands()
-        if operands[:1] in (["exec"], ["e"]):
+        if operands[:1] in (["exec"], ["e"], ["app-server"]):
             del operands[0]
         if operands[:1] in (["resume"], ["fork"]):
             del operands[: 1 if arguments.has("--last") else 2]  # the subcommand, and any session's id

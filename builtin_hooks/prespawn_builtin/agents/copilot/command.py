@@ -1,6 +1,6 @@
 """How GitHub Copilot CLI is started, armed and resumed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from prespawn import Arming, Candidate, Launch
@@ -98,6 +98,12 @@ class CopilotCommand(Client):
     def attachments(self, launch: Launch) -> Iterable[str]:
         command = self.parse(launch)
         return [str(_project(command) / path) for path in command.arguments.values("--attachment")]
+
+    def host_error(self, launch: Launch, reason: str, request: Json) -> Sequence[Json]:
+        if self.parse(launch).arguments.value("--output-format") != "json":
+            return []
+        error = {"type": "session.error", "data": {"errorType": "query", "message": reason}, "parentId": None}
+        return [error, {"type": "result", "sessionId": "", "exitCode": 3}]
 
     def interactive(self, launch: Launch) -> bool:
         return not self.parse(launch).arguments.has("--prompt", "--acp")

@@ -1,7 +1,7 @@
 """How Gemini CLI is started, armed and resumed."""
 
 import glob
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from prespawn import Arming, Candidate, Launch
@@ -83,6 +83,11 @@ class GeminiCommand(Client):
 
     def attachments(self, launch: Launch) -> Iterable[str]:
         return sent_with(f"{self.parse(launch).piped_text}\n{self.prompt(launch)}", str(self.folder(launch)))
+
+    def host_error(self, launch: Launch, reason: str, request: Json) -> Sequence[Json]:
+        if self.parse(launch).arguments.value("--output-format") not in ("json", "stream-json"):
+            return []
+        return [{"type": "result", "status": "error", "error": {"type": "Error", "message": reason}}]
 
     def interactive(self, launch: Launch) -> bool:
         return not self.parse(launch).arguments.has(*_HEADLESS)

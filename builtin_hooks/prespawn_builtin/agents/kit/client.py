@@ -6,7 +6,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import ClassVar
 
-from prespawn import Arming, Candidate, Launch, ToolCall
+from prespawn import Agent, Arming, Candidate, Launch, ToolCall
+from prespawn_builtin.agents.kit.acp import Acp
 from prespawn_builtin.agents.kit.arguments import Grammar
 from prespawn_builtin.agents.kit.command_line import CommandLine
 from prespawn_builtin.agents.kit.fields import Json
@@ -65,8 +66,6 @@ class Client(HookedAgent):
 
     def may_read(self, launch: Launch, path: Path) -> bool:
         command = self.parse(launch)
-        if self.is_session(launch):  # its host may have rules that nobody else can see
-            return False
         return self.read_rules(command).allow(path, self.folder_of(command), command.home)
 
     def read_rules(self, command: CommandLine) -> ReadRules:
@@ -90,6 +89,9 @@ class Client(HookedAgent):
     def is_session(self, launch: Launch) -> bool:
         arguments = self.parse(launch).arguments
         return arguments.has("--acp") or arguments.value("--input-format") == "stream-json"
+
+    def session_reader(self, launch: Launch) -> type[Agent] | None:
+        return Acp if self.parse(launch).arguments.has("--acp") else None
 
     def has_other_context(self, launch: Launch) -> bool:
         arguments = self.parse(launch).arguments

@@ -1,10 +1,11 @@
 """How OpenCode is started, armed and resumed."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from prespawn import Arming, Candidate, Launch, UsageError
+from prespawn import Agent, Arming, Candidate, Launch, UsageError
+from prespawn_builtin.agents.kit.acp import Acp
 from prespawn_builtin.agents.kit.arguments import Grammar
 from prespawn_builtin.agents.kit.client import Client
 from prespawn_builtin.agents.kit.command_line import CommandLine
@@ -65,6 +66,14 @@ class OpenCodeCommand(Client):
 
     def is_session(self, launch: Launch) -> bool:
         return self.parse(launch).arguments.subcommand() in _SERVERS
+
+    def session_reader(self, launch: Launch) -> type[Agent] | None:
+        return Acp if self.parse(launch).arguments.subcommand() == "acp" else None
+
+    def host_error(self, launch: Launch, reason: str, request: Json) -> Sequence[Json]:
+        if self.parse(launch).arguments.value("--format") != "json":
+            return []
+        return [{"type": "error", "sessionID": "", "error": {"name": "UnknownError", "data": {"message": reason}}}]
 
     def read_rules(self, command: CommandLine) -> ReadRules:
         config = load_config(command)

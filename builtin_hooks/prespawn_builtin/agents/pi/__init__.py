@@ -31,7 +31,7 @@ class Pi(PiCommand):
     name = "pi"
     transcript_module = f"{__name__}.transcript"
     result_event = "PostToolUse"
-    stream_markers = (b'"message_end"', b'"session"')
+    stream_markers = (b'"message_end"', b'"session"', b'"success":false')
     reports_answers = True
     streams_calls = True
 
@@ -75,6 +75,8 @@ class Pi(PiCommand):
     def wrote(cls, record: Json) -> bool:
         if record.get("type") == "session":
             return {"version", "id", "cwd"} <= record.keys()
+        if record.get("type") == "response":
+            return {"command", "success"} <= record.keys()
         return record.get("type") == "message_end" and "role" in object_at(record, "message")
 
     def read_stream(self, record: Json) -> Iterator[Event]:
@@ -82,6 +84,9 @@ class Pi(PiCommand):
         match record.get("type"), message.get("role"):
             case "session", _:
                 yield from self.start(record.get("id"))
+            case "response", _ if record.get("command") == "prompt" and record.get("success") is False:
+                yield _error(text(record.get("error")), fatal=True)
+                yield Finished(ok=False)
             case "message_end", "user" if not self.gated:
                 yield from attached(_files_in(prose(message.get("content"))), {})
             case "message_end", "assistant":

@@ -1,14 +1,14 @@
 """How Pi is started, armed and resumed."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from prespawn import Arming, Candidate, Launch
+from prespawn import Agent, Arming, Candidate, Launch, Prompt
 from prespawn_builtin.agents.kit.arguments import Grammar
 from prespawn_builtin.agents.kit.client import Client
 from prespawn_builtin.agents.kit.command_line import CommandLine
-from prespawn_builtin.agents.kit.fields import Json, object_at, text
+from prespawn_builtin.agents.kit.fields import Json, object_at, objects_in, text
 from prespawn_builtin.agents.kit.reading import EVERYTHING, ReadRules
 from prespawn_builtin.agents.kit.scripts import ProjectScript, gate_script
 from prespawn_builtin.agents.kit.settings import merged, read_settings, write_files
@@ -65,6 +65,27 @@ class PiCommand(Client):
 
     def is_session(self, launch: Launch) -> bool:
         return self.parse(launch).arguments.value("--mode") == "rpc"
+
+    def session_reader(self, launch: Launch) -> type[Agent] | None:
+        return type(self)
+
+    def read_host(self, message: Json) -> Prompt | None:
+        kind, said = message.get("type"), text(message.get("message"))
+        if kind == "set_model":
+            self.reported_model = text(message.get("modelId")) or self.reported_model
+        if kind not in ("prompt", "steer", "follow_up"):
+            return None
+        starts_turn = kind == "prompt" and not said.startswith("/")  # an extension's command may ask no model
+        return Prompt(text=said, blocks=tuple(objects_in(message.get("images"))), starts_turn=starts_turn)
+
+    def host_error(self, launch: Launch, reason: str, request: Json) -> Sequence[Json]:
+        if self.is_session(launch):
+            response = {"type": "response", "command": request.get("type"), "success": False, "error": reason}
+            return [{"id": request.get("id"), **response}]
+        if self.parse(launch).arguments.value("--mode") != "json":
+            return []
+        reply = {"role": "assistant", "content": [], "stopReason": "error", "errorMessage": reason}
+        return [{"type": "message_end", "message": reply}]
 
     def read_rules(self, command: CommandLine) -> ReadRules:
         """Pi has no permissions, but an extension may add any."""

@@ -1,8 +1,8 @@
 """How Qwen Code is started, armed and resumed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from prespawn import Arming, Candidate, Launch
+from prespawn import Agent, Arming, Candidate, Launch, Prompt
 from prespawn_builtin.agents.kit.arguments import Grammar
 from prespawn_builtin.agents.kit.client import Client
 from prespawn_builtin.agents.kit.command_line import CommandLine
@@ -18,6 +18,7 @@ from prespawn_builtin.agents.kit.settings import (
     with_hooks,
     write_files,
 )
+from prespawn_builtin.agents.kit.stream_json import error_lines, prompt_in
 from prespawn_builtin.agents.qwen.drops import LOG_VARIABLE
 from prespawn_builtin.agents.qwen.settings import (
     DEFAULTS_VARIABLE,
@@ -112,6 +113,15 @@ class QwenCommand(Client):
 
     def attachments(self, launch: Launch) -> Iterable[str]:
         return mentioned_files(f"{self.parse(launch).piped_text}\n{self.prompt(launch)}", str(self.folder(launch)))
+
+    def session_reader(self, launch: Launch) -> type[Agent] | None:
+        return super().session_reader(launch) or type(self)
+
+    def read_host(self, message: Json) -> Prompt | None:
+        return prompt_in(message)
+
+    def host_error(self, launch: Launch, reason: str, request: Json) -> Sequence[Json]:
+        return error_lines(self.parse(launch).arguments, reason, request)
 
     def interactive(self, launch: Launch) -> bool:
         arguments = self.parse(launch).arguments

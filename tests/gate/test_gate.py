@@ -73,7 +73,7 @@ def test_a_slow_sidecar_does_not_keep_the_agent_waiting(project, monkeypatch):
 def test_an_unknown_agent_is_told_apart_from_an_obedient_one(project):
     assert codes(run(project)) == []
     advised = run(project, **NO_PDFS)
-    assert (advised.returncode, codes(advised)) == (0, ["policy-not-enforced"]) and "advice" in advised.stderr
+    assert (advised.returncode, codes(advised)) == (0, ["policy-not-enforced"]) and "not enforced" in advised.stderr
 
 
 def test_require_refuses_to_spawn_an_unknown_agent(project):

@@ -89,6 +89,18 @@ def test_a_check_that_gives_out_no_paths_leaves_no_open_copy(project):
     assert file["copies"] and not any(map(os.path.exists, file["copies"]))
 
 
+def test_prune_finds_the_open_copies_in_the_folder_of_gemini_cli(project):
+    project.add("encrypted.pdf")
+    project.write("prespawn.yaml", "password_env: {'*.pdf': PW}")
+    chat = project.write("gemini/chats/session.jsonl", "{}")
+    call = {"tool_name": "read_file", "tool_input": {"file_path": "encrypted.pdf"}}
+    event = {"hook_event_name": "BeforeTool", "transcript_path": str(chat), **call}
+    project.cli("hook", "gemini", stdin=json.dumps(event), env={"PW": "secret"})
+    assert list(chat.parents[1].glob("prespawn/*.pdf"))
+    project.cli("prune")
+    assert chat.exists() and not list(chat.parents[1].glob("prespawn/encrypted*"))
+
+
 def test_prune_removes_only_what_prespawn_made(project):
     own = [
         project.write(name, "mine") for name in ("work/streams/take1.mp4", "work/sidecars/trip/a.xmp", "work/derived/a")

@@ -60,6 +60,12 @@ class DerivedFolders:
         """The folder that the agent is allowed to read."""
         return self.chosen or self._made(self.root / "sidecars" / self._owner)
 
+    def let_prune_find(self, folder: Path) -> None:
+        """For a chosen folder that holds nothing of the user's own."""
+        name = sha256(os.fsencode(folder)).hexdigest()[:12]
+        with suppress(OSError):
+            (self._made(self.root / "sidecars") / name).symlink_to(folder)
+
     def holds(self, path: str) -> bool:
         """Whether this is a text, a copy or a member that was made for the agent."""
         folder, name = os.path.split(os.path.realpath(path))

@@ -248,6 +248,8 @@ def open_session(
     # A client may read in one folder only, so a task with passwords keeps all its texts with its open copies.
     is_private = mode in ("convert", "unpack") or (bool(task.password_env) and can.make_sidecars)
     folders = DerivedFolders(cache_dir, owner, private=is_private, lasting=can.leave_open_copies, chosen=sidecar_dir)
+    if mode == "hook" and sidecar_dir:
+        folders.let_prune_find(sidecar_dir)
     with closing(folders), closing(Cache(cache_dir)) as inspections:
         yield Session(
             task=task,

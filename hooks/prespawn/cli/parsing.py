@@ -95,4 +95,4 @@ def add_task_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--workdir", metavar="DIR", help="where the agent runs")
     parser.add_argument("--convert", action="store_const", const=True, help="allow copies that lose something too")
     add_model_flags(parser)
-    parser.add_argument("--force", action="store_true", help="lift input-rejected-before, and nothing else")
+    parser.add_argument("--force", action="store_true", help="try again what has failed before, as it is")

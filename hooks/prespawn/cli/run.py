@@ -2,7 +2,7 @@
 
 import os
 import signal
-from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
@@ -18,6 +18,7 @@ from prespawn.report.terminal import tell
 from prespawn.report.text import last_word_lines
 from prespawn.runner.run import Connections, run_task
 from prespawn.task.load import load_task
+from prespawn.task.shapes import read_dollars
 
 EXAMPLE = """
 prespawn run task.yaml -- claude -p '{prompt}' --output-format stream-json --verbose
@@ -25,6 +26,7 @@ prespawn run --policy documents-as-text -- codex exec "Summarise q3.pdf"
 prespawn run tasks/ --jobs 4 --skip-done
 prespawn run task.yaml --each 'inbox/*' --skip-done
 """
+_BATCH_FLAGS = ("each", "jobs", "shard", "skip_done", "only_failed", "dry_run", "max_cost")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -44,7 +46,17 @@ def add_arguments(parser: ArgumentParser) -> None:
     batch.add_argument("--jobs", "-j", metavar="N", type=parsing.count, help="tasks to run at once (default: 1)")
     batch.add_argument("--shard", metavar="I/N", type=parsing.shard, help="run only the I-th of N parts")
     batch.add_argument("--skip-done", action="store_true", help="leave out what is done, if nothing has changed since")
+    batch.add_argument("--only-failed", action="store_true", help="leave out what is done, whatever has changed")
+    batch.add_argument("--dry-run", action="store_true", help="say which tasks would run and why, and start none")
+    batch.add_argument("--max-cost", metavar="USD", type=_dollars, help="start no more tasks past this sum")
     parser.set_defaults(after_dashes=[], intermixed=True)
+
+
+def _dollars(text: str) -> float:
+    try:
+        return read_dollars(text)
+    except ValueError:
+        raise ArgumentTypeError(f'must be an amount above 0, such as 2.50, not "{text}"') from None
 
 
 def execute(arguments: Namespace) -> int:
@@ -92,6 +104,6 @@ def _become(command: Sequence[str]) -> NoReturn:
 
 def _is_a_batch(arguments: Namespace) -> bool:
     """A batch's flag makes one even of a single file, so that a glob behaves alike however many files it matches."""
-    if arguments.each or arguments.jobs or arguments.shard or arguments.skip_done:
+    if any(getattr(arguments, flag) for flag in _BATCH_FLAGS):
         return True
     return len(arguments.tasks) > 1 or any(map(os.path.isdir, arguments.tasks))

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from prespawn.core.errors import UsageError
 from prespawn.core.model import Candidate
-from prespawn.core.records import Record
+from prespawn.core.records import Attempt, Record
 from prespawn.core.task import Task
 from prespawn.diagnosis.recording import run_post_hooks
 from prespawn.gate.listener import private_folder
@@ -26,11 +26,13 @@ from prespawn.process.interruptions import Interruptions
 from prespawn.process.spawning import Spawner
 from prespawn.report.terminal import tell
 from prespawn.report.text import finding_lines, meant_file_lines, passed_over_lines
+from prespawn.runner.admission import Admission
 from prespawn.runner.attempt import record_of_run
+from prespawn.runner.brakes import account_of
 from prespawn.runner.host import tell_host
 from prespawn.runner.piped_prompt import with_piped_prompt
 from prespawn.runner.retries import Retrier
-from prespawn.runner.unchanged import keep_snapshot, record_if_unchanged, snapshot_of
+from prespawn.runner.unchanged import Standing
 from prespawn.state.host import Host
 from prespawn.state.locks import shown_as_running
 from prespawn.state.shims import past_any_shim
@@ -53,8 +55,8 @@ class Connections(NamedTuple):
 class RunResult(NamedTuple):
     record: Record
     signal: int | None = None  # that cut the run short
-    unchanged: bool = False  # the task was done already, so nothing was spawned
-    cost_usd: float = 0  # of this run alone
+    made: Sequence[Attempt] = ()  # by this run
+    account: str = ""  # that they were charged to
 
 
 def run(
@@ -106,10 +108,9 @@ def run_task(
     connections: Connections,
     *,
     force: bool,
-    skip_done: bool = False,
-    others_outputs: frozenset[str] = frozenset(),
+    admission: Admission | None = None,
 ) -> RunResult:
-    """`others_outputs` are the absolute paths that the other tasks of a batch are to write."""
+    """A task of a batch has an `admission`, which may raise LeftOut."""
     host = Host.this_process()
     plugins = Plugins(task)
     env = {**host.env, **(connections.env or {})}
@@ -122,13 +123,16 @@ def run_task(
         task = replace(task, id=f"session-{os.urandom(6).hex()}")
     task = command.followed(named(_described(task, command), command.words))
     with open_session(task, "run", options, host=host, plugins=plugins, command=command) as opened:
+        others_outputs = admission.others_outputs if admission else frozenset()
         session = dataclasses.replace(opened, others_outputs=others_outputs, is_unnamed=is_unnamed)
-        done = record_if_unchanged(session, command) if skip_done else None
-        if done:
-            return RunResult(done, unchanged=True)
+        standing = Standing(session)
+        if admission:
+            admission.before_check(standing, force=force)
         router = Router(session, force=force)
-        choice = recorded(router.choose())
-        report = choice.report
+        choice = router.choose()
+        if admission:
+            admission.before_start(standing, choice)
+        report = recorded(choice).report
         if report.status != "ready":
             record = record_of_run(choice, [], report.status)
             tell_host(command.adapter(), session.launch_for(choice.session.candidate), record, connections.outputs[0])
@@ -138,7 +142,7 @@ def run_task(
         if connections.cancel and connections.cancel.is_set():
             return RunResult(record_of_run(choice, [], "interrupted"))
         tell([*passed_over_lines(report.passed_over), *meant_file_lines(report), *finding_lines(report.findings)])
-        return _spawn(router, choice, command, connections)
+        return _spawn(router, choice, standing, command, connections)
 
 
 def _words(task: Task, given: Sequence[str]) -> Sequence[str]:
@@ -166,10 +170,12 @@ def _waits_for_a_prompt(task: Task, command: AgentCommand) -> bool:
     return agent.is_session(launch) and agent.session_reader(launch) is not None
 
 
-def _spawn(router: Router, choice: Choice, command: AgentCommand, connections: Connections) -> RunResult:
+def _spawn(
+    router: Router, choice: Choice, standing: Standing, command: AgentCommand, connections: Connections
+) -> RunResult:
     session, task = choice.session, choice.session.task
     prune_streams(session.ledger.folder)
-    before = snapshot_of(session, command, choice.report.files)
+    before = standing.snapshot_now(choice.report.files)
     launch = session.launch_for(session.candidate)
     interactive = _is_interactive(command, launch) if connections.interactive is None else connections.interactive
     keeps_stdin = task.retry.max_attempts > 1 and not session.is_hosted
@@ -188,10 +194,9 @@ def _spawn(router: Router, choice: Choice, command: AgentCommand, connections: C
         session.ledger.discard(task.id)
     else:
         run_post_hooks(session, record)
-        if made[-1].status == "done":
-            keep_snapshot(session, made[-1], before)
+        standing.keep(before, made, retrier.choice.position)
     number = interruptions.signals[0] if interruptions.signals else None
-    return RunResult(record, number, cost_usd=sum(attempt.cost_usd or 0 for attempt in made))
+    return RunResult(record, number, made, account_of(retrier.choice))
 
 
 def _is_interactive(command: AgentCommand, launch: Launch) -> bool:

@@ -1,120 +1,181 @@
-"""Whether a task is done, and nothing that could change its result has changed since."""
+"""How a task stands: its last attempt, and what has changed since that could change the result."""
 
 import os
-import re
-from collections.abc import Iterable, Sequence
-from hashlib import sha256
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+from functools import cached_property
+from itertools import takewhile
 
-from prespawn.core.codec import to_json
+from msgspec.structs import replace
+
 from prespawn.core.errors import UsageError
+from prespawn.core.failures import Failure
 from prespawn.core.files import InputFile
-from prespawn.core.records import Attempt, Record, record_of
-from prespawn.core.task import Task
+from prespawn.core.records import Attempt
 from prespawn.preflight.inputs import gather_inputs, no_inputs_of
-from prespawn.preflight.launch import AgentCommand
-from prespawn.preflight.routing import as_meant, candidates_of
 from prespawn.preflight.session import Session
+from prespawn.runner.settings import matches_single_hash, rests_on, settings_of
+from prespawn.runner.used_files import attached_files, files_by_place, named_files
 from prespawn.state.ledger import Snapshot
 
-# Raising a budget for the tasks that failed must not repeat those that finished within the old one.
-_BUDGETS = ("timeout", "idle_timeout", "max_rounds", "loop_guard", "retry", "recover", "check_seconds", "check_memory")
-# The command that is run is taken in place of `agent`.
-_NO_PART_OF_THE_RESULT = (*_BUDGETS, "agent", "sources", "origins", "skipped_keys", "scan")
 
-_QUOTED = re.compile(r"""["'`]([^"'`\n]{1,255})["'`]""")
-_WORD = re.compile(r"[\w./~+-]+")
-_WORDS_TRIED = 2000  # a description may hold a whole file listing
+class Standing:
+    """Make it before the task is checked, since a check replaces the ledger's last."""
+
+    def __init__(self, session: Session) -> None:
+        self._session, self._task = session, session.task
+        last_check = session.ledger.last_check(self._task.id)
+        self.report = last_check[0] if last_check else None
+        self._checked = last_check[1] if last_check else None
+        history = session.ledger.history(self._task.id) if self.report else ()  # a forgotten task starts afresh
+        self.attempts = [attempt for _, attempt in reversed(history)]
+        self.last = self.attempts[-1] if self.attempts else None
+
+    @cached_property
+    def change(self) -> str | None:
+        """The first change that is found, in words. For a task that failed, any setting counts."""
+        if self.last is None or self._snapshot is None:
+            return "its last attempt was recorded without its command"
+        return next(self._changes(self.last, self._snapshot), None)
+
+    @cached_property
+    def failures(self) -> int:
+        """How often in a row it has failed alike, with nothing changed and nothing to do about it but look."""
+        if self.last and _is_for_review(self.last) and self._snapshot and not self.change:
+            return self._snapshot.failures
+        return 0
+
+    def confirm(self) -> None:
+        """The last attempt stands, whatever status a check has left since. What 0.1 kept of it is completed."""
+        if self.report and self.last and self._snapshot and not self._snapshot.keys and not self.change:
+            exact = replace(self._snapshot, keys=settings_of(self._session), model=len(self.report.passed_over))
+            self._note(self.last, self._with_folders(exact, self.last.started_at))
+        self._session.ledger.note_last_attempt_stands(self._task.id)
+
+    def snapshot_now(self, inputs: Sequence[InputFile]) -> Snapshot:
+        """As things are before the agent starts."""
+        session = self._session
+        files = self._hashes(named_files(self._task))
+        files |= {session.locate(file.path): file.sha256 for file in inputs if file.sha256 and not file.container}
+        return Snapshot(keys=settings_of(session), files=files, failures=self.failures)
+
+    def keep(self, before: Snapshot, made: Sequence[Attempt], position: int) -> None:
+        """Record it as the run has left things, so that a task's own edits are no reason to run it again."""
+        session, last = self._session, made[-1]
+        if last.status != "done" and not _is_for_review(last):
+            return
+        files, written = self._after_edits(before, last)
+        files = self._hashes(map(str, session.plugins.own_files())) | files
+        alike = len(list(takewhile(lambda each: each.failure_class == last.failure_class, reversed(made))))
+        if alike == len(made) and self.last and self.last.failure_class == last.failure_class:
+            alike += before.failures
+        failures = alike if last.failure_class else 0
+        after = replace(before, files=files, written=written, model=position, failures=failures)
+        self._note(last, self._with_folders(after, made[0].started_at))
+
+    def _note(self, attempt: Attempt, snapshot: Snapshot) -> None:
+        try:
+            self._session.ledger.note_snapshot(self._task.id, attempt, snapshot)
+        except UsageError as error:
+            self._session.say(f"--skip-done will not know how this task stands: {error}")
+
+    def _with_folders(self, snapshot: Snapshot, started_at: str | None) -> Snapshot:
+        """A place that the description names is one for results if something was written there since the start."""
+        places, began = files_by_place(self._session), _seconds(started_at)
+        written_in = tuple(name for name, paths in places.items() if any(_is_newer(path, began) for path in paths))
+        paths = {path for name in places.keys() - written_in for path in places[name]}
+        paths = paths.union(attached_files(self._session)).difference(snapshot.files, snapshot.written)
+        return replace(snapshot, files=snapshot.files | self._hashes(sorted(paths)), written_in=written_in)
+
+    def _after_edits(self, before: Snapshot, last: Attempt) -> tuple[dict[str, str | None], tuple[str, ...]]:
+        """The files with their hashes, and those that the description names and the run has written."""
+        session = self._session
+        inputs = {session.locate(file.path) for file in last.inputs if file.kind or file.origin == "attachment"}
+        files, written = dict(before.files), []
+        for path, now in self._hashes([*before.files, *named_files(self._task)]).items():
+            is_untouched = path in before.files and now == before.files[path]
+            if is_untouched or path in session.others_outputs:
+                continue
+            if path in inputs:
+                files[path] = now
+                continue
+            files.pop(path, None)
+            if os.path.exists(path):
+                written.append(path)
+        return files, tuple(written)
+
+    @cached_property
+    def _snapshot(self) -> Snapshot | None:
+        return self._session.ledger.snapshot(self._task.id, self.last) if self.last else None
+
+    def _changes(self, last: Attempt, snapshot: Snapshot) -> Iterator[str]:
+        yield from self._changed_settings(last, snapshot)
+        if last.status == "done":
+            yield from self._lost_outputs(last, snapshot)
+        yield from self._changed_files(snapshot)
+        yield from self._new_files(last, snapshot)
+
+    def _changed_settings(self, last: Attempt, snapshot: Snapshot) -> Iterator[str]:
+        session = self._session
+        if not snapshot.keys:
+            if not (self._checked and matches_single_hash(session, snapshot.settings, self._checked.task)):
+                yield "the task, its command or its model has changed"
+            return
+        now = settings_of(session)
+        for name in now | snapshot.keys:
+            is_changed = now.get(name) != snapshot.keys.get(name)
+            if is_changed and (last.status != "done" or rests_on(session, last, snapshot.model, name)):
+                yield f"{'model' if name.startswith('model.') else name} has changed"
+
+    def _lost_outputs(self, last: Attempt, snapshot: Snapshot) -> Iterator[str]:
+        """An output that someone has edited is not lost, and running the task again would overwrite the edit."""
+        for output in last.outputs:
+            path = self._task.workdir / output.path
+            if not os.path.exists(path):
+                yield f"{output.path} is gone"
+            elif output.bytes and not os.path.getsize(path):
+                yield f"{output.path} is empty"
+        for made in (*last.created, *snapshot.written):
+            if not os.path.lexists(made):
+                yield f"{self._task.display(made)} is gone"
+
+    def _changed_files(self, snapshot: Snapshot) -> Iterator[str]:
+        is_no_input = no_inputs_of(self._task)
+        for path, then in snapshot.files.items():
+            if self._hash(path) != then and not is_no_input(path):
+                yield f"{self._task.display(path)} {'has changed' if os.path.lexists(path) else 'is gone'}"
+
+    def _new_files(self, last: Attempt, snapshot: Snapshot) -> Iterator[str]:
+        """0.1 kept fewer files, so there only a file's own time tells whether it is new."""
+        session = self._session
+        places = files_by_place(session) if snapshot.keys else {}
+        paths = [session.locate(file.path) for file in gather_inputs(session).files if file.sha256]
+        paths += [*named_files(self._task), *attached_files(session)]
+        paths += [path for name in places if name not in snapshot.written_in for path in places[name]]
+        known = {*snapshot.files, *snapshot.written}
+        for path in paths:
+            if path not in known and (snapshot.keys or _is_newer(path, _seconds(last.ended_at))):
+                yield f"{self._task.display(path)} is new"
+
+    def _hashes(self, paths: Iterable[str]) -> dict[str, str | None]:
+        return {path: self._hash(path) for path in paths}
+
+    def _hash(self, path: str) -> str | None:
+        return self._session.inspector.identify(path).contents.sha256
 
 
-def snapshot_of(session: Session, command: AgentCommand, inputs: Sequence[InputFile]) -> Snapshot:
-    """As things are before the agent starts."""
-    files = _hashes(session, _named_in_description(session.task))
-    files |= {session.locate(file.path): file.sha256 for file in inputs if file.sha256 and not file.container}
-    return Snapshot(_settings(session, command), files)
+def _is_for_review(attempt: Attempt) -> bool:
+    """An outage or an empty account is put down for review too when it lasts, but it ends with no change here."""
+    return attempt.next_action == "review" and Failure(attempt.failure_class or "").next_action == "review"
 
 
-def keep_snapshot(session: Session, attempt: Attempt, before: Snapshot) -> None:
-    """Record it as the run has left things, so that a task's own edits are no reason to run it again."""
-    inputs = {session.locate(file.path) for file in attempt.inputs if file.kind or file.origin == "attachment"}
-    files = _hashes(session, map(str, session.plugins.own_files()))
-    files |= before.files
-    written = []
-    for path, now in _hashes(session, [*before.files, *_named_in_description(session.task)]).items():
-        is_untouched = path in before.files and now == before.files[path]
-        if is_untouched or path in session.others_outputs:
-            continue
-        if path in inputs:
-            files[path] = now
-            continue
-        files.pop(path, None)
-        if os.path.exists(path):
-            written.append(path)
-    try:
-        session.ledger.note_snapshot(session.task.id, attempt, Snapshot(before.settings, files, tuple(written)))
-    except UsageError as error:
-        session.say(f"--skip-done will not know that this task is done: {error}")
+def _seconds(time: str | None) -> float:
+    return datetime.fromisoformat(time).timestamp() if time else 0
 
 
-def record_if_unchanged(session: Session, command: AgentCommand) -> Record | None:
-    """No model is asked for, so a task stays done while its server is down."""
-    ledger, task = session.ledger, session.task.id
-    last_check = ledger.last_check(task)
-    attempts = [attempt for _, attempt in reversed(ledger.history(task))]
-    if last_check is None or not attempts or attempts[-1].status != "done":
-        return None
-    snapshot = ledger.snapshot(task, attempts[-1])
-    if snapshot is None or snapshot.settings != _settings(session, command):
-        return None
-    if _has_lost_outputs(session, attempts[-1], snapshot) or _has_other_inputs(session, snapshot):
-        return None
-    ledger.note_still_done(task)
-    return record_of(last_check[0], attempts, "done")
-
-
-def _settings(session: Session, command: AgentCommand) -> str:
-    """Keys that have their defaults are left out, so that a release with a new key changes nothing."""
-    task = session.task
-    defaults = Task(id="", root=task.root, workdir=task.root)
-    keys = {
-        name: getattr(task, name)
-        for name in task.__struct_fields__
-        if name not in _NO_PART_OF_THE_RESULT and getattr(task, name) != getattr(defaults, name)
-    }
-    if task.convert is False:  # it was once the default, and a task that is done without copies needs none
-        del keys["convert"]
-    # The client's own flags, settings and variables may choose the model, or say what an alias means.
-    models = [as_meant(session, candidate).name for candidate in candidates_of(session)]
-    scripts = _hashes(session, map(str, sorted(task.root.glob(".prespawn/hooks/*"))))
-    settings = (keys, task.workdir, command.words, command.adapter.name, models, scripts)
-    return sha256(to_json(settings).encode()).hexdigest()
-
-
-def _named_in_description(task: Task) -> list[str]:
-    """Files of any type. The check looks only for documents and images, but notes.md decides the result as much."""
-    names = _QUOTED.findall(task.description) + [word.rstrip(".") for word in _WORD.findall(task.description)]
-    names = [name for name in dict.fromkeys(names) if "." in name or "/" in name][:_WORDS_TRIED]
-    paths = [os.path.normpath(folder / os.path.expanduser(name)) for folder in task.search_folders for name in names]
-    if task.each:  # whatever its name is, and even if only the command has it
-        paths.append(os.path.normpath(task.workdir / task.each["file"]))
-    is_no_input = no_inputs_of(task)
-    return [path for path in paths if os.path.isfile(path) and not is_no_input(path)]
-
-
-def _hashes(session: Session, paths: Iterable[str]) -> dict[str, str | None]:
-    return {path: session.inspector.identify(path).contents.sha256 for path in paths}
-
-
-def _has_other_inputs(session: Session, snapshot: Snapshot) -> bool:
-    if _hashes(session, snapshot.files) != snapshot.files:
-        return True
-    inputs = [session.locate(file.path) for file in gather_inputs(session).files if file.sha256]
-    return not {*snapshot.files, *snapshot.written}.issuperset([*inputs, *_named_in_description(session.task)])
-
-
-def _has_lost_outputs(session: Session, attempt: Attempt, snapshot: Snapshot) -> bool:
-    """An output that someone has edited is not lost, and running the task again would overwrite the edit."""
-    for output in attempt.outputs:
-        path = session.task.workdir / output.path
-        if not os.path.exists(path) or (output.bytes and not os.path.getsize(path)):
-            return True
-    return not all(map(os.path.lexists, (*attempt.created, *snapshot.written)))
+def _is_newer(path: str, seconds: float) -> bool:
+    """By its ctime, which no program can set back."""
+    with suppress(OSError):
+        return os.stat(path).st_ctime >= seconds
+    return False

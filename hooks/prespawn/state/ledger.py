@@ -67,11 +67,15 @@ class CheckedTask(Struct, frozen=True):
 
 
 class Snapshot(Struct, frozen=True):
-    """What the result of an attempt that is done rests on."""
+    """What the result of a run's last attempt rests on."""
 
-    settings: str  # a hash of the task, its command, its models and its plugins
     files: dict[str, str | None]  # the hash of each file that it took, by absolute path
     written: tuple[str, ...] = ()  # files that its description names, and that it wrote
+    written_in: tuple[str, ...] = ()  # folders and globs, as its description names them, in which it wrote
+    keys: dict[str, str] = {}  # a hash of each setting, by name
+    settings: str = ""  # one hash of them all, which 0.1 kept in place of `keys`
+    model: int = 0  # the position of its model among the task's
+    failures: int = 0  # how many attempts in a row, up to this one, have failed alike with nothing changed
 
 
 class _WithSnapshot(Struct, frozen=True):
@@ -130,7 +134,7 @@ class Ledger:
             row = (to_json(kept), task, attempt.number)
             database.execute("UPDATE attempts SET attempt = ? WHERE task = ? AND number = ?", row)
 
-    def note_still_done(self, task: str) -> None:
+    def note_last_attempt_stands(self, task: str) -> None:
         """A check since the last attempt has left another status."""
         with self._writing() as database:
             database.execute(_FOLLOW_THE_LAST_ATTEMPT, (task,))

@@ -9,6 +9,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from prespawn.state.forks import keep_from_forks
+from prespawn.state.places import LEDGER_FILE
 
 _SECONDS_TO_LOCK = 60  # a new file is unlocked for a moment, and must not be swept up then
 
@@ -44,6 +45,21 @@ def shown_as_running(state: Path, task: str) -> Iterator[None]:
         if os.getpid() == owner:  # else a forked child is leaving, and the run goes on
             with suppress(OSError):
                 path.unlink()
+        os.close(descriptor)
+
+
+@contextmanager
+def claimed(state: Path, task: str) -> Iterator[bool]:
+    """Whether this process alone has the task. Each task is one byte of an empty file, so nothing is left to remove."""
+    descriptor = os.open(state / f"{LEDGER_FILE}.claims", os.O_WRONLY | os.O_CREAT, 0o600)
+    try:
+        try:
+            fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, int(_mark(task)[:15], 16))
+        except (BlockingIOError, PermissionError):
+            yield False
+        else:
+            yield True
+    finally:
         os.close(descriptor)
 
 

@@ -1,5 +1,7 @@
 """Keeping some jobs going until the tasks run out, or a signal comes."""
 
+import resource
+import sys
 from collections.abc import Mapping
 from contextlib import closing
 from itertools import islice
@@ -13,7 +15,15 @@ from prespawn.runner.batch.turns import Claim
 from prespawn.runner.run import RunResult
 
 _TICK = 0.1  # seconds between looks at the signals
+_FILES_FOR_A_JOB = 4  # its two pipes, and two of multiprocessing's
+_OWN_FILES = 48  # what one job needs for its ledger, its workers, its gate and its agent
 _LOOKAHEAD = 200  # waiting tasks that are tried for a free place; if all must take turns, more would only cost time
+
+
+def room_for_jobs() -> int:
+    """How many can run at once within the limit on open files. A job inherits some of the others'."""
+    limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    return sys.maxsize if limit == resource.RLIM_INFINITY else max(1, (limit - _OWN_FILES) // _FILES_FOR_A_JOB)
 
 
 class Observer(Protocol):

@@ -359,7 +359,7 @@ def test_a_terminal_shows_progress(project):
 
 def test_what_is_imported_for_the_jobs_leaves_the_batch_fit_to_fork(project):
     program = (
-        "import psutil, sys; from prespawn.runner.batch.job import import_ahead; import_ahead({});"
+        "import psutil, sys; from prespawn.runner.batch.job import rehearse; rehearse({});"
         "batch = psutil.Process(); print(batch.num_threads(), batch.children(), batch.open_files(), *sys.modules)"
     )
     said = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()

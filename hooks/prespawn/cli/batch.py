@@ -24,7 +24,7 @@ from prespawn.report.terminal import tell
 from prespawn.report.text import dollars, last_word_lines, table
 from prespawn.runner.admission import Admission, LeftOut
 from prespawn.runner.batch.each import load_each
-from prespawn.runner.batch.job import Died, import_ahead
+from prespawn.runner.batch.job import Died, rehearse
 from prespawn.runner.batch.plan import Plan, plan_batch
 from prespawn.runner.batch.running import Batch, room_for_jobs
 from prespawn.runner.batch.turns import named_outputs
@@ -57,7 +57,8 @@ def execute_batch(arguments: Namespace) -> int:
     with suppress(UsageError):  # each task will say what is wrong with the ledger
         if not arguments.dry_run:
             ledger.note_not_started(plan.errors, loaded.tasks)
-    import_ahead(options)
+    if len(plan.tasks) > 1:
+        rehearse(options, next(iter(plan.tasks.values())).candidates)
     brakes, outputs = Brakes(arguments.max_cost), named_outputs(plan.tasks.values())
     admission = Admission(brakes, outputs, arguments.skip_done, arguments.only_failed, arguments.dry_run)
     work = partial(_run_one, arguments, stdin, admission)

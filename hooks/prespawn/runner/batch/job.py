@@ -3,6 +3,7 @@
 There its plugins meet no other task's modules or state, and its crash or its death costs no other task anything.
 """
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -13,14 +14,21 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+from prespawn.core.codec import checked
+from prespawn.core.failures import Outcome
+from prespawn.core.model import Candidate
+from prespawn.core.records import Attempt
 from prespawn.core.task import Task
+from prespawn.diagnosis.failure import ask_classifiers
 from prespawn.plugins.installed import entry_points
-from prespawn.preflight.inputs import gather_inputs
 from prespawn.preflight.launch import adapter_named
+from prespawn.preflight.routing import Router
 from prespawn.preflight.session import open_session
 from prespawn.process.interruptions import SIGNALS
 from prespawn.runner.run import RunResult
 from prespawn.state.forks import keep_from_forks
+from prespawn.state.host import Host
+from prespawn.state.ledger import Snapshot
 from prespawn.task.load import Options
 
 # A fork starts with everything imported. On macOS the system's libraries do not survive one.
@@ -34,17 +42,23 @@ class Died(Exception):
     """The process ended with no result."""
 
 
-def import_ahead(options: Options) -> None:
-    """Import the built-in plugins once, for all the forks. Otherwise that is most of the time of a skipped task.
+def rehearse(options: Options, candidates: tuple[Candidate, ...] = ()) -> None:
+    """Check and classify a made-up task. Imports and patterns are then ready in every fork, and are most of its work.
 
     Other people's plugins may start a thread or open a connection on import, which would not survive a fork.
     """
     if not _CAN_FORK or entry_points("prespawn"):
         return
-    task = Task(id="", root=Path.cwd(), workdir=Path.cwd(), description="Do nothing.")
-    with open_session(task, "static", options) as session:
+    here = Path(__file__).parent  # which holds no document, so no worker is started
+    description = "Read job.py and report.pdf, then write summary.md."
+    task = Task(id="", root=here, workdir=here, description=description, candidates=candidates)
+    with open_session(task, "static", options, host=Host.this_process()._replace(tell=lambda _: None)) as session:
         adapter_named(session.plugins, None)
-        gather_inputs(session)
+        choice = Router(session).choose()
+        ask_classifiers(session, Outcome(exit_code=0, answer="Done."))
+    for kept in (choice.report, choice.checked, Attempt(status="done"), Snapshot({})):
+        checked(kept)
+    gc.freeze()  # a collection in a fork would copy every page that it looks at
 
 
 class Job:

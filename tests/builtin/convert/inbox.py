@@ -144,8 +144,8 @@ def mail(attachments=None, body="Please pay by Friday."):
     return message
 
 
-def outlook_mail(attachments=None, body="Please pay by Friday."):
-    """An attachment is bytes, or the body of a mail that is attached."""
+def outlook_mail(attachments=None, body="Please pay by Friday.", more=None):
+    """An attachment is bytes, the body of a mail that is attached, or its properties. `more` are the mail's own."""
 
     def properties(header_bytes, values):
         """By [MS-OXMSG]: a number stands in the list of properties, and anything else in a stream of its own."""
@@ -157,11 +157,13 @@ def outlook_mail(attachments=None, body="Please pay by Friday."):
                 streams[f"__substg1.0_{key:04X}{kind:04X}"] = value.encode("utf-16-le") if kind == 0x1F else value
         return streams | {"__properties_version1.0": bytes(header_bytes) + entries}
 
-    tree = properties(32, {0x37: "Größe der Rechnung", 0x1000: body, 0xC1F: "shop@example.com"})
+    tree = properties(32, {0x37: "Größe der Rechnung", 0x1000: body, 0xC1F: "shop@example.com", **(more or {})})
     tree["__recip_version1.0_#00000000"] = properties(8, {0xC15: 1, 0x3001: "Office", 0x39FE: "office@example.com"})
     for number, (name, data) in enumerate((attachments or {}).items()):
         if isinstance(data, bytes):
             attachment = properties(8, {0x3705: 1, 0x3707: name, 0x3701: data})
+        elif isinstance(data, dict):
+            attachment = properties(8, data)
         else:
             attachment = properties(8, {0x3705: 5, 0x3001: name}) | {
                 "__substg1.0_3701000D": properties(24, {0x1000: data})

@@ -5,6 +5,7 @@ import re
 import lxml.html
 from lxml import etree
 
+from prespawn_builtin.inputs.sidecars import layout
 from prespawn_builtin.inputs.sidecars.marks import LOWERED, RAISED, STRUCK, spelled_out
 
 _MARKS = {"sup": RAISED, "sub": LOWERED, "s": STRUCK, "strike": STRUCK, "del": STRUCK}
@@ -24,6 +25,9 @@ def text_of_page(html: bytes) -> str:
     for element in page.iter(*_MARKS):
         element.text = _MARKS[element.tag].start + (element.text or "")
         element.tail = _MARKS[element.tag].end + (element.tail or "")
+    for picture in page.iter("img"):
+        if picture.get("src", "").startswith("cid:"):  # one that the mail holds
+            picture.text = layout.labelled("picture", picture.get("alt", ""))
     for numbered in page.iter("ol"):
         for number, item in enumerate(numbered.findall("li"), 1):
             item.text = f"{number}. {item.text or ''}"

@@ -64,13 +64,15 @@ def test_a_bad_input_costs_no_request_and_the_host_hears_why(stage, host):
 
 @pytest.mark.parametrize("host", HOSTS)
 def test_a_good_input_is_done(stage, host):
-    stage.add("good.pdf")
-    run, (record,) = ask(stage, host, "Is good.pdf a good name?")
-    assert "Is good.pdf a good name?" in run.sent
-    assert (record["status"], record["answer"], record["files"][0]["path"]) == ("done", "All done.", "good.pdf")
+    stage.add("good.docx")
+    run, (record,) = ask(stage, host, "Is good.docx a good name?")
+    assert (record["status"], record["answer"], record["files"][0]["path"]) == ("done", "All done.", "good.docx")
+    assert "Is good.docx a good name?" in run.sent and record["files"][0]["sidecar"] in run.sent
 
 
-@pytest.mark.parametrize("host", ["claude-sdk-python", "codex-sdk", "acpx-opencode", "app-server", "pi-rpc"])
+@pytest.mark.parametrize(
+    "host", ["claude-sdk-python", "codex-sdk", "acpx-opencode", "acpx-copilot", "app-server", "pi-rpc"]
+)
 def test_a_failure_keeps_its_class_when_the_host_shuts_down(stage, host):
     stage.script(rules=[refusal("main task", 401, "authentication_error", "invalid x-api-key")])
     _, (record,) = ask(stage, host, "Do the main task.")

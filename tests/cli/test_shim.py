@@ -82,7 +82,9 @@ def test_a_client_is_wrapped_once_however_it_is_reached(project, shim):
     shim()  # which now finds itself first
     direct = start("claude", "-p", "Go.").stdout
     under_run = project.cli("run", "--", "claude", "-p", "Go.").stdout
-    assert direct.count("--allowedTools") == under_run.count("--allowedTools") == 1
+    script = project.write("start.sh", '#!/bin/sh\nexec claude "$@"', executable=True)
+    behind_a_script = project.cli("run", "--agent", "claude", "--", str(script), "-p", "Go.").stdout
+    assert [output.count("--allowedTools") for output in (direct, under_run, behind_a_script)] == [1, 1, 1]
 
 
 def test_a_launcher_that_looks_for_the_client_on_path_is_stopped(shim):

@@ -67,6 +67,14 @@ class Translator(HookHandler):
             self._agent.reported_model = self._host_reader.reported_model or self._agent.reported_model
             return prompt
 
+    def pass_note_on(self, message: Json, prompt: Prompt, note: str) -> Json | None:
+        """The host's message with the note in it, unless a hook is to carry that. A slash command stays as it is."""
+        with self.gate.watch.lock:
+            noted = None if prompt.text.startswith("/") else self._host_reader.with_note(message, note)
+            if noted is None:
+                self._agent.warnings.append(note)
+            return noted
+
     def host_error(self, launch: Launch, reason: str, request: Json) -> Sequence[Json]:
         with self.gate.watch.lock:
             return self._host_reader.host_error(launch, reason, request)

@@ -169,6 +169,10 @@ class Agent:
         """The prompt in a line that a session's host has sent, if it holds one."""
         return None
 
+    def with_note(self, message: Json, note: str) -> Json | None:
+        """That line with `note` after its prompt. None where a prompt hook can carry the note, from `warnings`."""
+        return None
+
     def read_hook(self, payload: Json) -> Iterable[Event]:
         """What a hook event means. The gate decides on each ToolCall. Raise ValueError for a garbled event."""
         return ()

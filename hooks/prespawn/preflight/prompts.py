@@ -14,6 +14,7 @@ from prespawn.core.findings import Finding
 from prespawn.core.secrets import masked
 from prespawn.core.task import Task
 from prespawn.plugins.agent import Prompt
+from prespawn.preflight.addendum import stand_ins_in
 from prespawn.preflight.routing import Choice, Router
 from prespawn.preflight.session import Session
 from prespawn.preflight.stand_ins import findings_on_media
@@ -22,7 +23,10 @@ from prespawn.task.load import MAX_DESCRIPTION
 
 
 def check_prompt(session: Session, prompt: Prompt, *, force: bool) -> Choice:
-    """Its files are named from the session's workdir, though the prompt may be meant in another folder."""
+    """Its files are named from the session's workdir, though the prompt may be meant in another folder.
+
+    The report's addendum holds only what the model must be told of this prompt's files.
+    """
     if len(prompt.text) > MAX_DESCRIPTION:
         raise UsageError(f"the prompt is past the limit of {MAX_DESCRIPTION:,} characters")
     assert session.command
@@ -37,7 +41,8 @@ def check_prompt(session: Session, prompt: Prompt, *, force: bool) -> Choice:
     choice = Router(own, force=force or bool(media), from_host=True).judge(session.candidate, session.model)
     findings = (*choice.report.findings, *_findings_on_inline(choice.session, media))
     files = tuple(_named_from(task, folder, file) for file in choice.report.files)
-    return choice._replace(report=masked(replace(choice.report, files=files, findings=findings)))
+    note = stand_ins_in(choice.session, choice.report) or ""
+    return choice._replace(report=masked(replace(choice.report, files=files, findings=findings, addendum=note)))
 
 
 def with_prompt(whole: Choice, task: Task, prompt: Choice, warnings: Sequence[Finding]) -> Choice:

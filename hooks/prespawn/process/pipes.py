@@ -122,10 +122,10 @@ class Pump:
 class Feed:
     """Gives a command `data` through `outlet`. With `more`, it goes on with our own stdin, and adds that to `data`.
 
-    With `admit`, only the lines that it admits go on, and none is kept.
+    With `admit`, each line gives way to what that returns for it, and none is kept.
     """
 
-    def __init__(self, data: bytearray, *, more: bool, admit: Callable[[bytes], bool] | None = None) -> None:
+    def __init__(self, data: bytearray, *, more: bool, admit: Callable[[bytes], bytes] | None = None) -> None:
         self.outlet, self._sink = os.pipe()
         keep_from_forks(self.outlet, self._sink)
         os.set_blocking(self._sink, False)
@@ -141,7 +141,7 @@ class Feed:
 
     def _copy(self) -> None:
         with suppress(OSError), open(self._sink, "wb", buffering=0):
-            chunks = filter(self._admit, _whole_lines(self._chunks())) if self._admit else self._chunks()
+            chunks = map(self._admit, _whole_lines(self._chunks())) if self._admit else self._chunks()
             for chunk in chunks:
                 _write_all(self._sink, chunk, lambda: self._open)
                 if not self._open:

@@ -17,7 +17,6 @@ from prespawn.core.task import Task
 from prespawn.core.text import printable
 from prespawn.gate.translator import Translator
 from prespawn.plugins.agent import Agent, Json, Launch, Prompt
-from prespawn.preflight.addendum import stand_ins_in
 from prespawn.preflight.created import created_since
 from prespawn.preflight.prompts import check_prompt, media_of, with_prompt
 from prespawn.preflight.routing import Choice
@@ -39,24 +38,25 @@ class HostDialogue:
         self._errors: list[Json] = []  # that the host has yet to be given
         self._lock = threading.Lock()
 
-    def admit(self, line: bytes) -> bool:
-        """Whether this line of the host's goes on to the client. A check that crashed is no pass."""
+    def admit(self, line: bytes) -> bytes:
+        """What goes on to the client for this line of the host's. A check that crashed is no pass."""
         message = _message_in(line)
         try:
             prompt = self._translator.read_host(message)
             if prompt is None:
-                return True
-            findings = self._check(prompt)
+                return line
+            findings, note = self._check(prompt)
         except Exception as error:
             cause = f"the prompt could not be checked: {error}"
-            prompt, findings = None, [Finding("check-crashed", cause, severity="block")]
+            prompt, findings, note = None, [Finding("check-crashed", cause, severity="block")], ""
         self._note_verdict(findings)
         if prompt is None or blocks(findings):
             self._refuse(message, findings)
-            return False
+            return b""
         self.has_prompted = True
         self._translator.activity.is_in_a_turn |= prompt.starts_turn
-        return True
+        noted = self._translator.pass_note_on(message, prompt, note) if note else None
+        return _as_lines([noted]) if noted else line
 
     def interjection(self, is_last: bool) -> bytes:
         """Lines for the host. An error with no id would be taken for the end of a running turn, so it waits."""
@@ -68,7 +68,8 @@ class HostDialogue:
         self._live.stdout.add(lines)
         return lines
 
-    def _check(self, prompt: Prompt) -> Sequence[Finding]:
+    def _check(self, prompt: Prompt) -> tuple[Sequence[Finding], str]:
+        """The findings, and a note that tells the model of sidecars and copies."""
         live, session = self._live, self._live.gate.session_for(None)
         if session.is_unnamed:
             session = dataclasses.replace(session, task=_named_by(prompt, session.task))
@@ -80,16 +81,7 @@ class HostDialogue:
         warnings = [each for each in findings if not blocks([each]) and each not in live.choice.report.findings]
         live.follow(with_prompt(live.choice, session.task, choice, warnings))
         tell(finding_lines(warnings))
-        if not blocks(findings):
-            self._note_what_goes_along(choice)
-        return findings
-
-    def _note_what_goes_along(self, choice: Choice) -> None:
-        """The model hears of sidecars and copies in the next reply to a hook that can carry words to it."""
-        note, watch = stand_ins_in(self._live.session, choice.report), self._live.gate.watch
-        with watch.lock:
-            if note and choice.session.agent:
-                choice.session.agent.warnings.append(note)
+        return findings, choice.report.addendum
 
     def _note_verdict(self, findings: Sequence[Finding]) -> None:
         """The last prompt decides the session's status, so an earlier block becomes a warning."""

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 _MARK = "# Written by `prespawn shim` for: "
 _HEAD_BYTES = 8192  # the mark's line holds a path
+# Arguments that name a run's socket or its agent's folder have a gate already, and a second would displace it.
 # An agent may start another through the shim, but not so many levels deep.
 _SCRIPT = """\
 #!/bin/sh
@@ -17,6 +18,10 @@ if [ "${{#PRESPAWN_SHIM_DEPTH}}" -ge 8 ]; then
     exit 2
 fi
 export PRESPAWN_SHIM_DEPTH="$PRESPAWN_SHIM_DEPTH."
+armed=${{PRESPAWN_GATE%/gate}}
+if [ -n "$armed" ]; then
+    case "$*" in *"$armed/agent/"* | *"$armed/socket"*) exec {client} "$@" ;; esac
+fi
 exec {run} -- {client} "$@"
 """
 

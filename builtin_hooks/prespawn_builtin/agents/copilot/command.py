@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from prespawn import Arming, Candidate, Launch
+from prespawn import Agent, Arming, Candidate, Launch
+from prespawn_builtin.agents.copilot.acp import CopilotAcp
 from prespawn_builtin.agents.kit.arguments import Grammar
 from prespawn_builtin.agents.kit.client import Client
 from prespawn_builtin.agents.kit.command_line import CommandLine
@@ -98,6 +99,9 @@ class CopilotCommand(Client):
     def attachments(self, launch: Launch) -> Iterable[str]:
         command = self.parse(launch)
         return [str(_project(command) / path) for path in command.arguments.values("--attachment")]
+
+    def session_reader(self, launch: Launch) -> type[Agent] | None:
+        return CopilotAcp
 
     def host_error(self, launch: Launch, reason: str, request: Json) -> Sequence[Json]:
         if self.parse(launch).arguments.value("--output-format") != "json":

@@ -54,6 +54,7 @@ class Acp(JsonRpc):
         super().__init__(addendum)
         self._new_folders: dict[str, str] = {}  # by the id of the request that opens a conversation there
         self._said = ""  # since the last call; it comes in pieces
+        self.last_piece = ""
 
     def read_host(self, message: Json) -> Prompt | None:
         params = object_at(message, "params")
@@ -74,19 +75,25 @@ class Acp(JsonRpc):
                 return Prompt(text=said, blocks=blocks, cwd=self.folders.get(conversation) or None)
         return None
 
+    def with_note(self, message: Json, note: str) -> Json | None:
+        params = object_at(message, "params")
+        blocks = objects_in(params.get("prompt"))
+        return message | {"params": params | {"prompt": [*blocks, {"type": "text", "text": f"\n\n{note}"}]}}
+
     def read_stream(self, record: Json) -> Iterator[Event]:
         update, result = object_at(record, "params", "update"), object_at(record, "result")
         if update.get("sessionUpdate") == "tool_call":
-            self._said = ""
+            self._said = self.last_piece = ""
         elif update.get("sessionUpdate") == "agent_message_chunk" and self.open_prompts:  # else it is history
-            self._said = (self._said + prose(update.get("content")))[:_ANSWER_KEPT]
+            self.last_piece = prose(update.get("content"))
+            self._said = (self._said + self.last_piece)[:_ANSWER_KEPT]
         elif text(result.get("sessionId")):
             self.folders[result["sessionId"]] = self._new_folders.pop(id_of(record), "")
         elif self.closes_a_prompt(record):
-            yield from self._end_turn(result, object_at(record, "error"))
+            yield from self.end_turn(result, object_at(record, "error"))
 
-    def _end_turn(self, result: Json, error: Json) -> Iterator[Event]:
-        said, self._said = self._said, ""
+    def end_turn(self, result: Json, error: Json) -> Iterator[Event]:
+        said, self._said, self.last_piece = self._said, "", ""
         yield api_error(error) if error else Answered(said)
         if not self.open_prompts:
             yield _ENDINGS.get(text(result.get("stopReason")), Finished(ok=not error))

@@ -78,6 +78,9 @@ class PiCommand(Client):
         starts_turn = kind == "prompt" and not said.startswith("/")  # an extension's command may ask no model
         return Prompt(text=said, blocks=tuple(objects_in(message.get("images"))), starts_turn=starts_turn)
 
+    def with_note(self, message: Json, note: str) -> Json | None:
+        return message | {"message": f"{text(message.get('message'))}\n\n{note}"}
+
     def host_error(self, launch: Launch, reason: str, request: Json) -> Sequence[Json]:
         if self.is_session(launch):
             response = {"type": "response", "command": request.get("type"), "success": False, "error": reason}

@@ -25,12 +25,13 @@ from prespawn.task.layers import presets
 from prespawn.task.load import load_task
 from tests.project import FIXTURES, REPOSITORY
 
-PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/**/*.md"))]
+MANUAL = "\n".join(page.read_text() for page in PAGES)
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
 
 def text_of(name):
-    return (REPOSITORY / "docs" / f"{name}.md").read_text()
+    return (REPOSITORY / "docs" / "reference" / f"{name}.md").read_text()
 
 
 def blocks_of(page):
@@ -75,13 +76,17 @@ def run_recipe(recipe):
 
 
 @each_page
-def test_the_examples_work(page, project):
+def test_the_examples_work(page, project, monkeypatch):
     shutil.copytree(FIXTURES, "fixtures")
+    project.write("bin/claude", "#!/bin/sh\nexit 1\n").chmod(0o755)  # no example may start the user's own
+    monkeypatch.setenv("PATH", f"{project.root / 'bin'}{os.pathsep}{os.environ['PATH']}")
     for language, code in blocks_of(page):
         named = re.match(r"# (\S+\.\w+)\n", code)
         file = project.write(named[1] if named else f"example.{language}", code)
         if language == "console":
             replay(code)
+        elif code.startswith("agent: ") and page.stem == "tutorial":  # tests/agents walks it with Claude Code
+            project.write("prespawn.yaml", (project.root / "prespawn.yaml").read_text() + code)
         elif language == "sh":
             parse_commands(code)
         elif language == "python" and "prespawn.integrations" not in code:  # tests/integrations runs those, offline
@@ -92,7 +97,7 @@ def test_the_examples_work(page, project):
             load_task(file, {})
 
 
-@each_page
+@pytest.mark.parametrize("page", [*PAGES, REPOSITORY / "CHANGELOG.md"], ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"`[^`\n]*`", "", page.read_text())
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
@@ -105,7 +110,7 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page_and_ci_runs_its_test_command():
     readme = PAGES[0].read_text()
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name}) |" not in readme] == []
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(REPOSITORY)})" not in readme] == []
     (command,) = (code for _, code in blocks_of(PAGES[0]) if "pytest" in code)
     assert command.strip() in (REPOSITORY / ".ci" / "run").read_text()
 
@@ -117,27 +122,31 @@ def fields_of(*shapes):
 NESTED = {"loop_guard": keys.LOOP_GUARD, "retry": keys.RETRY, "verify": keys.VERIFY}
 RESULTS = (records.Report, records.ScanReport, records.Record, records.Attempt, records.Denial, records.Verification)
 CONTRACT = {
-    "tasks": [
+    "task-keys": [
         *(key for key in keys.KEYS if key not in NESTED),
         *(f"{key}.{name}" for key, names in NESTED.items() for name in names),
         *keys.CANDIDATE,
     ],
     "commands": [*COMMANDS, *fields_of(*RESULTS, records.PassedOver, prespawn.InputFile, prespawn.Finding)],
     "plugin-api": [name for name in vars(specs) if name.startswith("prespawn_")],
-    "policy": list(presets()),
 }
 
 
 @pytest.mark.parametrize("page", CONTRACT)
-def test_every_key_field_hook_and_preset_is_on_its_page(page):
+def test_every_key_field_and_hook_is_on_its_page(page):
     assert [name for name in CONTRACT[page] if not re.search(f"`{name}[` ]", text_of(page))] == []
 
 
 def test_every_flag_limit_and_export_is_somewhere():
-    manual = "\n".join(page.read_text() for page in PAGES)
     flags = itertools.chain(*(re.findall(r"--[\w-]+", parser_of(name).format_help()) for name in COMMANDS))
     names = [*flags, *keys.LIMITS, *prespawn.__all__]
-    assert [name for name in names if not re.search(rf"{name}\b", manual)] == []
+    assert [name for name in names if not re.search(rf"{name}\b", MANUAL)] == []
+
+
+@pytest.mark.parametrize("name", presets())
+def test_every_preset_is_listed_and_a_clients_with_its_command(name):
+    command = yaml.safe_load(presets()[name].read_text()).get("agent")
+    assert (f"| `{name}` | `{' '.join(command)}` |" if command else f"| `{name}` |") in MANUAL
 
 
 def test_every_finding_code_is_listed_with_its_severity(project):

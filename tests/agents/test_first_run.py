@@ -1,13 +1,15 @@
 """What a new user does first works with each real client, and gives the agent no new power."""
 
+import doctest
 import json
 import re
+import shutil
 
 import pytest
 
 from tests.agents.clients import ALL, CLAUDE, GEMINI_TRUSTS, OPENCODE, QWEN, call
 from tests.agents.stage import PDF_TEXT
-from tests.project import PRESPAWN, REPOSITORY
+from tests.project import FIXTURES, PRESPAWN, REPOSITORY
 
 PATCH = "*** Begin Patch\n*** Add File: summary.md\n+Revenue rose.\n*** End Patch"
 MODELS = {
@@ -48,6 +50,19 @@ def test_the_readmes_task_ends_done_on_the_model_that_it_names(stage):
     assert set(run.codes) <= {"model-unknown"}  # behind the scripted API's address, an alias might mean any model
     assert re.search(r"(?m)^model: (\S+)", task)[1] in asked and PDF_TEXT in run.last
     assert "retired" not in run.stderr
+
+
+def test_the_tutorial_works_with_claude_code(stage):
+    shutil.copytree(FIXTURES, stage.root / "fixtures")
+    stand_ins = {r"/[\w/.-]+/sidecars/[\w/.-]+\.(?:txt|png|pdf)|inbox/invoice\.pdf": CLAUDE.read_text("{match}")}
+    report = {r"into (report\.md)": call("Write", file_path=f"{stage.root}/{{match}}", content="Revenue rose.")}
+    turns = [{"each": stand_ins | report}, {"text": "Done."}]
+    page = (REPOSITORY / "docs/tutorial.md").read_text()
+    stage.write("tasks/report.yaml", re.search(r"(?s)```yaml\n(.*?)```", page)[1])
+    for command, shown in re.findall(r"(?m)^\$ (.*)\n((?:(?!\$ |```).*\n)*)", page):
+        stage.replies(*turns, *turns)  # a batch here starts two agents at most
+        run = stage.execute("bash", "-c", f"exec 2>&1; {command}")
+        assert doctest.OutputChecker().check_output(shown, run.stdout, doctest.ELLIPSIS), command
 
 
 @pytest.mark.parametrize("client", ALL)

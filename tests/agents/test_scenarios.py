@@ -1,6 +1,6 @@
 """One table: each scenario against each real client, judged by what the scripted API receives.
 
-docs/agents.md shows the same table. A cell that cannot hold is left out here and marked there.
+docs/reference/agents.md shows where they differ. A cell that cannot hold is left out here and marked there.
 """
 
 import json

@@ -10,7 +10,7 @@ import pytest
 from prespawn_builtin.agents import kit
 from tests.project import REPOSITORY
 
-PAGE = (REPOSITORY / "docs/adapters.md").read_text()
+PAGE = (REPOSITORY / "docs/reference/adapters.md").read_text()
 
 # The client. It makes the calls in calls.json, and prints what its model would be shown.
 TINKER = """
@@ -132,4 +132,4 @@ def test_a_gate_that_fails_denies_a_call_but_lets_the_model_finish(event, exit_c
 
 
 def test_each_export_is_documented():
-    assert sorted(re.findall(r"(?m)^\| `(\w+)[`(].* \|$", PAGE.partition("A `Client` needs")[0])) == sorted(kit.__all__)
+    assert sorted(re.findall(r"(?m)^- `(\w+)[`(]", PAGE)) == sorted(kit.__all__)

@@ -4,7 +4,6 @@ import pytest
 
 import prespawn
 import prespawn_policies
-from tests.project import REPOSITORY
 
 PRESETS = sorted(Path(prespawn_policies.__file__).parent.glob("*.yaml"))
 
@@ -15,10 +14,9 @@ def check(project, preset, **keys):
 
 
 @pytest.mark.parametrize("preset", PRESETS, ids=lambda path: path.stem)
-def test_preset_loads_and_is_documented(project, preset):
+def test_preset_loads_and_says_what_it_is(project, preset):
     assert check(project, preset.stem)[0].status == "ready"
     assert preset.read_text().startswith("# ")
-    assert f"`{preset.stem}`" in (REPOSITORY / "docs/policy.md").read_text()
 
 
 def test_documents_as_text_gives_sidecars(project):

@@ -1,6 +1,6 @@
 """What the adapters share. It knows no client.
 
-The names below are public, for anyone's adapter; docs/adapters.md describes them. The modules are not.
+The names below are public, for anyone's adapter; docs/reference/adapters.md describes them. The modules are not.
 """
 
 from prespawn_builtin.agents.kit.arguments import Grammar

@@ -67,6 +67,14 @@ def test_with_no_tests_it_is_skipped_visibly_or_fails(project):
         ("go test ./...", [], "skipped"),
         ("pytest checks/verify.py", ["checks/verify.py"], "failed"),
         ("ruff check . && pytest", [], "failed"),
+        ("pytest checks", ["checks/check_a.py"], "failed"),
+        ("pytest t.py::test_a", ["t.py"], "failed"),
+        ("pytest --doctest-modules", ["m.py"], "failed"),
+        ("python -m unittest", ["testfoo.py"], "failed"),
+        ("python -m unittest checks.totals", ["checks/totals.py"], "failed"),
+        ("python -m unittest discover -p 'check*.py'", ["check_a.py"], "failed"),
+        ("node --test", ["a_test.js"], "failed"),
+        ("npx jest", ["jest.config.js"], "failed"),
     ],
 )
 def test_a_command_is_skipped_only_when_its_runner_is_known_to_have_no_tests(project, command, files, expected):
@@ -74,6 +82,12 @@ def test_a_command_is_skipped_only_when_its_runner_is_known_to_have_no_tests(pro
         project.write(name)
     task = Task(id="t", root=project.root, workdir=project.root, verify=VerifySettings(test_command=command))
     assert Verifier(task).verify(lambda _: Ran(Ending(1), ""))[0].tests == expected
+
+
+def test_pytest_is_run_when_its_settings_name_other_files(project):
+    project.write("pytest.ini", "[pytest]\npython_files = check_*.py\n")
+    project.write("check_a.py", "def test_a():\n    assert False\n")
+    assert run(project, verify={"test_command": "pytest -q"}).record["verification"]["tests"] == "failed"
 
 
 def test_pytest_that_collects_nothing_is_skipped_too(project):

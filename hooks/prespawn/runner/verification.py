@@ -129,10 +129,10 @@ def _fault(key: str, ran: Ran) -> str | None:
 _SCRIPTS = ("js", "jsx", "ts", "tsx", "mjs", "cjs", "mts", "cts")
 # By the command that starts a runner: the files in which it finds tests.
 _LAYOUTS = {
-    r"py\.?test|unittest": ("test_*.py", "*_test.py", "tests.py", "test.py", "**/tests/test*.py"),
+    r"py\.?test|unittest": ("test*.py", "*_test.py"),
     r"jest|vitest|mocha|node --test": (
-        *(f"{name}.{ending}" for ending in _SCRIPTS for name in ("*.test", "*.spec", "/test", "**/__tests__/**/*")),
-        *(f"**/{folder}/**/*.{ending}" for ending in _SCRIPTS for folder in ("test", "tests")),
+        *(f"{name}.{ending}" for ending in _SCRIPTS for name in ("*[._-]test", "*.spec", "/test", "test-*")),
+        *(f"**/{folder}/**/*.{ending}" for ending in _SCRIPTS for folder in ("test", "tests", "__tests__")),
     ),
     r"go test": ("*_test.go",),
     r"cargo (?:test|nextest)": ("**/tests/**/*.rs",),
@@ -147,15 +147,31 @@ _USUAL = tuple(glob for globs in _LAYOUTS.values() for glob in globs)
 _LAUNCHERS = (
     r"(?:(?:\w+=\S*|(?:uv|poetry|pipenv|pdm) run|uvx|npx|pnpm|yarn|bundle exec|\S*python[\d.]*(?: -m)) )*(?:\S*/)?"
 )
-_INLINE_RUST_TESTS = (b"#[test]", b"#[cfg(test)]", b"::test]")
+_INLINE_RUST_TESTS = (b"#[test]", b"#[cfg(test)]", b"::test]", b"/// ```")
+# Options, and words in a runner's settings, that have it look elsewhere.
+_OTHER_PLACES = r"-[cop]$|--(?:doctest|pattern|pyargs|config|test|spec|include|root|project|manifest)"
+_SETTINGS = ("pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini", "package.json")
+_SETTINGS_OF_THEIR_OWN = ("jest.config.*", "vitest.config.*", ".mocharc*")
+_OTHER_LAYOUT = (b"python_files", b"doctest", b"testMatch", b"testRegex")
 
 
 def _layout_of(command: str, folder: Path) -> Sequence[str] | None:
-    """Where the command's runner looks for tests. None if it is no known runner, names a file, or does more."""
-    if re.search(r"[;&|\n]", command.strip()) or any(os.path.isfile(folder / word) for word in command.split()[1:]):
+    """Where the command's runner looks for tests. None if it is no known runner, may look elsewhere, or does more."""
+    if re.search(r"[;&|\n]", command.strip()) or any(_leads_elsewhere(word, folder) for word in command.split()[1:]):
+        return None
+    if any(_holds(folder / name, _OTHER_LAYOUT) for name in _SETTINGS):
+        return None
+    if any(path for pattern in _SETTINGS_OF_THEIR_OWN for path in folder.glob(pattern)):
         return None
     runners = (runner for runner in _LAYOUTS if re.match(rf"{_LAUNCHERS}(?:{runner})(?!\S)", command.strip()))
     return next(map(_LAYOUTS.get, runners), None)
+
+
+def _leads_elsewhere(word: str, folder: Path) -> bool:
+    """Whether an argument is such an option, or names a file, a folder or a Python module that exists."""
+    name = word.strip("'\"").partition("::")[0]
+    places = (name, f"{name.replace('.', '/').lstrip('/')}.py")
+    return bool(re.match(_OTHER_PLACES, word)) or any(os.path.exists(folder / place) for place in places)
 
 
 def has_tests(folder: Path, globs: Sequence[str], layout: Sequence[str] = _USUAL) -> bool:
@@ -163,14 +179,14 @@ def has_tests(folder: Path, globs: Sequence[str], layout: Sequence[str] = _USUAL
     tests = Globs(globs or layout, [folder], names_at_any_depth=True)
     takes_rust = not globs and any(glob.endswith(".rs") for glob in layout)
     return any(
-        tests.matches(path) or (takes_rust and path.endswith(".rs") and _holds_tests(path))
+        tests.matches(path) or (takes_rust and path.endswith(".rs") and _holds(Path(path), _INLINE_RUST_TESTS))
         for path in files_below(str(folder), lambda _: True, gitignore=not globs)
     )
 
 
-def _holds_tests(path: str) -> bool:
+def _holds(path: Path, marks: Sequence[bytes]) -> bool:
     with suppress(OSError):
         if os.path.isfile(path):
-            source = Path(path).read_bytes()
-            return any(mark in source for mark in _INLINE_RUST_TESTS)
+            source = path.read_bytes()
+            return any(mark in source for mark in marks)
     return False

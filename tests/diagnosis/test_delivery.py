@@ -40,6 +40,11 @@ def test_an_empty_folder_is_not_the_document_of_its_name(project):
     assert record.evidence.startswith("report.pdf is an empty folder, not a file; chart.png: this is plain text")
 
 
+def test_byte_code_is_no_work_on_a_folder(project):
+    project.write("src/a.py", "x = 1\n")
+    assert run(project, "python3 -m compileall src", outputs=["src/"]).failure_class == "deliverable-missing"
+
+
 def test_the_record_lists_what_was_delivered(project):
     project.add("good.png", "charts/old.png")
     script = f"echo Hello > summary.md; {copy('good.pdf', 'report.pdf')}; {copy('good.png', 'charts/new.png')}"

@@ -112,6 +112,35 @@ CASES = {
     ),
     "allowed": ([], {"severity": {"input-not-read": "warn"}}, None, ["no"]),
     "only mentioned": ([], {"description": "Add a.png to the header."}, None, ["no"]),
+    "only moved, and refused": (
+        [*read("a.png"), *dropped("image")],
+        {"description": "Add a.png to the header."},
+        None,
+        ["no"],
+    ),
+    "moved and described": (
+        [*read("a.png"), *dropped("image")],
+        {"description": "Add a.png to the header, and describe it."},
+        "api-error-400-image",
+        ["no"],
+    ),
+    "for a program to read": ([], {"description": "Change the loader to read q3.pdf instead."}, None, ["no"]),
+    "dropped, then other work": (
+        [*shell("file q3.pdf"), *read("q3.pdf"), *dropped("document"), *shell("wc -l s.md && git commit -am Sum")],
+        {},
+        "api-error-400-document",
+        ["no"],
+    ),
+    "only measured": (shell("stat q3.pdf"), {}, None, ["unknown"]),
+    "a converter that is not installed": (
+        use("Bash", "Exit code 127\nbash: pdftotext: command not found", failed=True, command="pdftotext q3.pdf -"),
+        {},
+        "input-not-read",
+        ["no"],
+    ),
+    "fetched by its title": (use("read_document", filename="q3"), {}, None, ["unknown"]),
+    "given to a tool that writes": (use("create_summary", inputs=["q3.pdf"], path="s.md"), {}, None, ["unknown"]),
+    "searched through a converter": (shell("rg --pre pdftotext revenue"), {}, None, ["unknown"]),
     "attached": ([], {"description": "Do it.", "attachments": ["a.png"]}, "input-not-read", ["no"]),
     "moved": (use("move_file", source="q3.pdf", destination="old/x.pdf"), {}, None, ["unknown"]),
     "sent with the prompt": ([], {"description": "Describe @a.png"}, None, ["unknown"]),
@@ -124,6 +153,11 @@ CASES = {
 def test_the_verdict(project, door, case):
     steps, keys, failure_class, reached = CASES[case]
     assert verdict(door(project, steps, **keys)) == (failure_class, reached)
+
+
+def test_the_same_bytes_under_another_name_are_the_input(project):
+    project.add("good.pdf", "q3 (1).pdf")
+    assert verdict(by_run(project, read("q3 (1).pdf"))) == (None, ["original"])
 
 
 def test_a_warning_names_the_inputs_that_were_left(project):

@@ -91,6 +91,7 @@ _NOT_SPOKEN = r"""(?x)
        | \b(?:github|gitlab|docker|npm|pypi|pip|stripe|slack|jira|notion|twilio|telegram|discord|kubernetes|mcp
             |figma|sentry|confluence|airtable|shopify|salesforce|supabase|youtube)\b )
   | ^\s*(?:E\ {2,} | FAILED\ | PASSED\ | [+>#✓✔] | -\ (?!.*\ -\ ) | \*\ | // | Received: | ok\ \d | \d+\s*[:|→\t])
+  | ^\s*(?:Commit\ [0-9a-f]{6} | (?:Fixed|Covered|Handled)\b | \d+\ x\ )      # a report of work on such errors
   | "(?:tool_\w+|output|aggregated_output|content|text|stdout|command|response)"   # in some unknown agent's events
   | ^\S{1,200}\.\w{1,4}:\d+:                          # a line of grep's output
   | (?:`|(?<![:\[{,\\])(?<![:,]\ )["'])\[?$           # an opening quote, unless of a value in a JSON log

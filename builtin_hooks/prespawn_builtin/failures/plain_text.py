@@ -25,7 +25,9 @@ _LONGEST_SOLE_ERROR = 16 * 1024
 # What a client adds below an error, as Aider and Goose do.
 _ADVICE = r"API provider|(?:Check|Verify) your API key|^Please retry|^https?://\S+$"
 _LEADS_UP = r":\W{0,3}$|```|~~~|^#{1,6} "
-_TALKED_ABOUT = r"(?<!\S)I[ '\u2019]|, so |\d{3}\)? (?:\w+ly )?(?:means|is|was|indicates|happens|occurs)\b"
+_TALKED_ABOUT = (
+    r"(?<!\S)I[ '\u2019]|, so |\d{3}\)? (?:\w+ly )?(?:means|is|was|indicates|happens|occurs)\b|\b(?:is|are) now \w+ed\b"
+)
 
 
 def errors(outcome: Outcome, signatures: Sequence[Signature]) -> Iterator[str]:

@@ -41,7 +41,7 @@ class Reference(Struct, frozen=True):
     origin: Origin = "description"
     candidates: tuple[Path, ...] = ()
     only_watched: bool = False  # no input, but a file or folder where an attempt may create what would look like one
-    must_read: bool = False  # the description asks for its content, and does not only mention it
+    must_read: bool | None = None  # True if the description asks for its content, False if it only has it moved
     plain: bool = False  # it is ordinary text, or data for tools, so no plugin need inspect it
 
 
@@ -79,7 +79,7 @@ class InputFile(Struct, frozen=True, kw_only=True):
     origin: Origin = "attachment"
     named_as: str | None = None  # the description's name for it, when nothing has that path
     container: str | None = None  # the `path` of the file that it is a member of
-    must_read: bool = False  # the description asks for its content, and does not only mention it
+    must_read: bool | None = None  # True if the description asks for its content, False if it only has it moved
     reached: Reached | None = None  # how it got to the model in a run
     facts: dict[str, Any] = {}
 

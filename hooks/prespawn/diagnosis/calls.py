@@ -10,6 +10,7 @@ from prespawn.core.events import Refused, ToolCall, ToolResult
 from prespawn.core.task import Task
 from prespawn.diagnosis.openings import Opening, opening_of
 from prespawn.loop_guard.actions import action_of
+from prespawn.loop_guard.effects import script_of
 
 _MOST_ENTRIES = 20_000  # past this the record is incomplete, and proves nothing
 _MOST_REFUSALS = 50
@@ -30,7 +31,7 @@ _REFUSAL = (
 )
 _DEAD_SANDBOX = r"(?m)^(bwrap|sandbox-exec): .*|.*LandlockRestrict.*"
 
-Fate = Literal["open", "ok", "failed", "denied", "refused"]
+Fate = Literal["open", "ok", "failed", "denied", "refused", "not-installed"]
 
 
 class Entry(Struct):
@@ -97,6 +98,7 @@ class CallLog:
                 return
         elif call.command is not None:
             self._note_command(result)
+            fate = "not-installed" if result.failed and _is_not_installed(call.command, reason) else fate
         if fate == "ok":
             self.last_refusal = None
         entry = self._entry(call)
@@ -151,6 +153,12 @@ class CallLog:
 def subject_of(call: ToolCall) -> str:
     """The command, or the files that the call names."""
     return call.command or " ".join((*call.reads, *call.writes))
+
+
+def _is_not_installed(command: str, output: str) -> bool:
+    """Whether the command is a single program, which the shell did not find."""
+    alone = re.fullmatch(r"([\w.-]+) [^;|&\n]*(?:2>&1)?", script_of(command).strip())
+    return alone is not None and re.search(rf"\b{re.escape(alone[1])}: (command )?not found", output) is not None
 
 
 def _in_words(call: ToolCall) -> str:

@@ -23,13 +23,16 @@ _DELEGATING_TOOLS = r"agent|task|invoke_agent|(multi_agent\w*)?(spawn|wait|close
 
 _INERT_PROGRAMS = (
     r"(?s)(ls|tree|pwd|cd|echo|printf|tee|mkdir|touch|sleep|true|false|exit|date|which|whoami"
-    r"|find(?!.* -(exec|ok|delete))|git (status|ls-files|rev-parse|branch))( .*)?"
+    r"|find(?!.* -(exec|ok|delete))|git (status(?!.* -(v|-verbose))|ls-files|rev-parse|branch))( .*)?"
 )
+# These show nothing of what a file holds, though that may be all that a task wants of it.
+_HANDLERS = r"(?s)(file|stat|du|wc|chmod|git (add|commit|push))( .*)?"
 _PRINTERS = r"(?s)(cat|head|tail|nl|sed -n \S+p)( .*)?"
 _SEARCHERS = ("grep", "rg")
 # The body of a here-document is only text, unless the shell runs commands in it.
 _HERE_DOCUMENT = r"""(?sm)<<-? ?(['"]?)(\w+)\1([^\n]*)\n(.*?)^\t*\2$"""
 _SUBSTITUTION = r"[$<>]\(|`"
+_EXPANDED = r"[*?{$[]"
 _SILENCED = r"\d?>(&\d| ?/dev/null)"
 
 
@@ -51,14 +54,28 @@ def opening_of(call: ToolCall, workdir: str, tools: DeclaredTools) -> Opening:
     if role.use == "search" and not call.attached:
         return Opening(scope="text", words=_words_in(call))
     paths = tuple(_located(cwd, path) for path in call.reads)
-    if paths and not any(os.path.isdir(path) or ("*" in path and not os.path.exists(path)) for path in paths):
+    if paths and all(map(_is_one_file, paths)):
         return Opening(paths)
     if call.writes:  # it may edit or move an input, but the text that it writes opens nothing
-        places = [value for value in call.input.values() if isinstance(value, str) and len(value.split()) == 1]
-        return Opening(scope="named", words="\n".join([*call.writes, *places])[:_LONGEST_COMMAND])
+        return Opening(scope="named", words="\n".join([*call.writes, *_places_in(call, cwd)])[:_LONGEST_COMMAND])
     if re.fullmatch(_INERT_TOOLS, name):
         return Opening()
     return Opening(scope="delegate" if re.fullmatch(_DELEGATING_TOOLS, name) else "any", words=_words_in(call))
+
+
+def _is_one_file(path: str) -> bool:
+    """What is not on disk may be a pattern, or a title or an id by which a tool finds any document."""
+    if os.path.exists(path):
+        return not os.path.isdir(path)
+    return "*" not in path and "." in os.path.basename(path)
+
+
+def _places_in(call: ToolCall, cwd: str) -> Iterator[str]:
+    """The arguments that may be paths."""
+    for value in call.input.values():
+        for text in value if isinstance(value, list) else [value]:
+            if isinstance(text, str) and (len(text.split()) == 1 or os.path.isfile(os.path.join(cwd, text))):
+                yield text
 
 
 def _of_command(script: str, cwd: str) -> Opening:
@@ -67,13 +84,13 @@ def _of_command(script: str, cwd: str) -> Opening:
     if len(plain) > _LONGEST_COMMAND or re.search(_SUBSTITUTION, re.sub(r"""("[^"]*")|'[^']*'""", r"\1", plain)):
         return anything
     shown: list[str] = []
-    written: list[str] = []
+    handled: list[str] = []
     scopes = set()
     try:
         for pipeline in _pipelines(plain):
             printed, scope = _of_pipeline(pipeline)
             shown += [_located(cwd, name) for name in printed]
-            written += [name for words in pipeline for name in _written_by(words)]
+            handled += [name for words in pipeline for name in _handled_by(words)]
             scopes.add(scope)
             if pipeline[0][0] == "cd":
                 cwd = _located(cwd, pipeline[0][-1])
@@ -83,14 +100,20 @@ def _of_command(script: str, cwd: str) -> Opening:
         return anything._replace(shown=tuple(shown))
     if "text" in scopes:
         return anything._replace(shown=tuple(shown), scope="text")
-    return Opening(tuple(shown), "named" if written else None, "\n".join(written), is_command=True)
+    return Opening(tuple(shown), "named" if handled else None, "\n".join(handled), is_command=True)
 
 
-def _written_by(words: list[str]) -> list[str]:
+def _handled_by(words: list[str]) -> list[str]:
     """In "Describe the design in notes.md", that file is taken for an input, and writing it is all that is asked."""
-    if words[0] in ("tee", "touch"):
+    if words[0] in ("tee", "touch") or _is_a_handler(words):
         return words[1:]
     return [name for sign, name in pairwise(words) if sign.startswith(">")]
+
+
+def _is_a_handler(words: list[str]) -> bool:
+    """Only if its words show which files it takes."""
+    line = " ".join(words)
+    return bool(re.fullmatch(_HANDLERS, line)) and not re.search(_EXPANDED, line)
 
 
 def _of_pipeline(commands: list[list[str]]) -> tuple[list[str], Literal["any", "text"] | None]:
@@ -98,16 +121,16 @@ def _of_pipeline(commands: list[list[str]]) -> tuple[list[str], Literal["any", "
     printed: list[str] = []
     for words in commands:
         line = " ".join(words)
-        if "<" in words or (words[0] == "cd" and "$" in line):
+        if "<" in words or "--pre" in words or (words[0] == "cd" and "$" in line):
             return [], "any"
         if re.fullmatch(_PRINTERS, line):
             operands = words[1 : next((at for at, word in enumerate(words) if word.startswith(">")), None)]
             printed += [word for word in operands if not word.startswith("-")]
-        elif words[0] not in _SEARCHERS and not re.fullmatch(_INERT_PROGRAMS, line):
+        elif words[0] not in _SEARCHERS and not re.fullmatch(_INERT_PROGRAMS, line) and not _is_a_handler(words):
             return [], "any"
     every_word = [word for words in commands for word in words]
-    is_redirected = any(word.startswith(">") for word in every_word)
-    if printed and (is_redirected or re.search(r"[*?{$]", "".join(printed))):
+    is_redirected = any(word.startswith(">") for word in every_word) or any(map(_is_a_handler, commands))
+    if printed and (is_redirected or re.search(_EXPANDED, "".join(printed))):
         return [], "any"
     return printed, "text" if any(words[0] in _SEARCHERS for words in commands) else None
 

@@ -70,7 +70,12 @@ def _with_member(container: Arrival, member: InputFile) -> Arrival:
 
 
 def is_asked_for(file: InputFile) -> bool:
-    return file.origin == "attachment" or (file.must_read and (file.origin == "description" or bool(file.container)))
+    is_named = file.origin == "description" or bool(file.container)
+    return file.origin == "attachment" or (file.must_read is True and is_named)
+
+
+def is_only_mentioned(file: InputFile) -> bool:
+    return file.origin == "folder" or (file.origin == "description" and file.must_read is False)
 
 
 class _VagueCalls:
@@ -82,6 +87,7 @@ class _VagueCalls:
         ]
         ran = [(opening, entry) for opening, entry in calls if entry.may_have_run]
         self.words = "\n".join(opening.words for opening, _ in ran)
+        self.words_of_readers = "\n".join(opening.words for opening, _ in ran if opening.scope != "named")
         self.last_of_any = self.last_of_text = 0  # the order of the last that may have opened any file, or any text
         for opening, entry in ran:
             if opening.scope != "named":
@@ -96,7 +102,8 @@ class _Tracer:
         self._in_prompt = frozenset(in_prompt)
         self._known = {path for file in attempt.inputs for path in self._forms(file)}
         self._showing: dict[str, list[_Call]] = defaultdict(list)  # by a file's real path
-        self._strangers: dict[str, list[tuple[str, _Call]]] = defaultdict(list)  # other files, by their names
+        self._others_by_size: dict[int | None, list[tuple[str, _Call]]] = defaultdict(list)
+        self._absent_by_name: dict[str, list[_Call]] = defaultdict(list)
         self._vague = _VagueCalls([vague for call in self._log.entries.items() for vague in self._index(call)])
         self._drops: dict[str, list[Drop]] = defaultdict(list)
         for drop in evidence.summary.drops:
@@ -116,7 +123,7 @@ class _Tracer:
             return Arrival(_as(file, best))
         obstacle = self._obstacle(file, forms)
         setbacks = [each.order for each in (*drops, obstacle) if each]
-        if "unknown" in ways or self._may_have_opened(file, forms, since=min(setbacks, default=0)):
+        if "unknown" in ways or self._may_have_opened(file, forms, min(setbacks, default=0), bool(drops)):
             return Arrival(_as(file, "unknown"))
         if not setbacks and self._may_have_gone_unseen(file):
             return Arrival(_as(file, "unknown"))
@@ -132,8 +139,10 @@ class _Tracer:
                 self._showing[path].append(call)
             elif _is_in_cache(path):  # made since the check
                 yield Opening(scope="any"), entry
+            elif (size := _size_of(path)) is not None:
+                self._others_by_size[size].append((path, call))
             else:
-                self._strangers[os.path.basename(path)].append((path, call))
+                self._absent_by_name[os.path.basename(path)].append(call)
 
     def _forms(self, file: InputFile) -> dict[str, Reached]:
         """The real paths of the file and of all that stands in for it."""
@@ -144,15 +153,13 @@ class _Tracer:
             forms[self._real(file.copies[0])] = "original"  # a member has no other place on disk
         return forms | {self._real(file.path): "original"}
 
-    def _calls_on(self, file: InputFile, path: str) -> list[_Call]:
-        """The same bytes under the same name count too, as in a worktree. So does a path that is not on this disk."""
+    def _calls_on(self, path: str) -> list[_Call]:
+        """The same bytes elsewhere count too, as in a worktree. So does its name in a path that is not on this disk."""
         calls = list(self._showing.get(path, ()))
-        for other, call in self._strangers.get(os.path.basename(path), ()):
-            digest = self._digest(other)
-            is_same = digest is not None and digest == (file.sha256 or self._digest(path))
-            if is_same or (digest is None and call[1].successes):
+        for other, call in self._others_by_size.get(_size_of(path), ()):
+            if self._digest(other) == self._digest(path):
                 calls.append(call)
-        return calls
+        return calls + [call for call in self._absent_by_name.get(os.path.basename(path), ()) if call[1].successes]
 
     def _ways(self, file: InputFile, path: str, how: Reached) -> Collection[Reached]:
         """How one form of a file has arrived. Screening knows best, since it may have put text in its place."""
@@ -160,7 +167,7 @@ class _Tracer:
         screened = set(self._evidence.delivered.get(file.sha256, ())) if file.sha256 and how == "original" else set()
         if screened and not (drops and screened == {"original"}):
             return screened - {"original"} if drops else screened
-        calls = self._calls_on(file, path)
+        calls = self._calls_on(path)
         successes = sum(entry.successes for opening, entry in calls if self._is_legible(path, opening))
         if successes > sum(drop.order > 0 for drop in drops):  # a drop before any call is an earlier attempt's
             return [how]
@@ -187,17 +194,20 @@ class _Tracer:
 
     def _obstacle(self, file: InputFile, forms: Collection[str]) -> Entry | None:
         """The call that failed to read it. One that the client refused comes first, since a setting can cure that."""
-        tried = [entry for path in forms for _, entry in self._calls_on(file, path)]
+        tried = [entry for path in forms for _, entry in self._calls_on(path)]
         if is_asked_for(file):
             tried += [entry for opening, entry in self._vague.stopped if _names(opening.words, forms)]
         failed = [entry for entry in tried if entry.fate not in ("open", "ok")]
         return min(failed, key=lambda entry: (entry.fate != "refused", entry.order), default=None)
 
-    def _may_have_opened(self, file: InputFile, forms: Collection[str], since: int) -> bool:
-        """What ran before a read that failed was not in its place, unless it names the file."""
+    def _may_have_opened(self, file: InputFile, forms: Collection[str], since: int, was_dropped: bool) -> bool:
+        """What ran before a read that failed was not in its place, unless it names the file.
+
+        Once the provider has refused a file, a call that only writes, measures or commits it makes up for nothing.
+        """
         is_within_a_search = self._modality(file.path) == "text" or (file.sidecar and not _is_in_cache(file.sidecar))
         latest = self._vague.last_of_text if is_within_a_search else self._vague.last_of_any
-        return latest > since or _names(self._vague.words, forms)
+        return latest > since or _names(self._vague.words_of_readers if was_dropped else self._vague.words, forms)
 
     def _may_have_gone_unseen(self, file: InputFile) -> bool:
         sight = self._evidence.sight
@@ -217,6 +227,10 @@ class _Tracer:
 def _is_in_cache(path: str) -> bool:
     """Whether it lies where texts and copies go, unless `--sidecar-dir` says otherwise."""
     return os.path.basename(os.path.dirname(os.path.dirname(path))) == "sidecars"
+
+
+def _size_of(path: str) -> int | None:
+    return os.path.getsize(path) if os.path.isfile(path) else None
 
 
 def _names(words: str, paths: Collection[str]) -> bool:

@@ -12,7 +12,7 @@ from prespawn.core.secrets import as_evidence
 from prespawn.diagnosis.calls import CallLog, subject_of
 from prespawn.diagnosis.failure import dropped_inputs, refused_modalities, with_failure
 from prespawn.diagnosis.outputs import Delivery, delivery_of
-from prespawn.diagnosis.reach import WAYS, Arrival, Evidence, arrivals, is_asked_for
+from prespawn.diagnosis.reach import WAYS, Arrival, Evidence, arrivals, is_asked_for, is_only_mentioned
 from prespawn.diagnosis.summary import EventSummary
 from prespawn.preflight.session import Session
 from prespawn.state.ledger import CheckedTask
@@ -63,7 +63,7 @@ def _note_refused_files(summary: EventSummary, failure: Failure) -> None:
 
 def _unread(session: Session, arrived: Sequence[Arrival]) -> Iterator[Finding]:
     """Only proof blocks: a refusal that was not made up for, or that nothing at all was opened."""
-    own = [each for each in arrived if each.file.origin != "folder"]
+    own = [each for each in arrived if not is_only_mentioned(each.file)]
     missed = [each for each in own if each.file.reached == "no"]
     for file, drop, obstacle in missed:
         if drop:

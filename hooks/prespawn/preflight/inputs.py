@@ -76,8 +76,9 @@ def gather_inputs(session: Session, promised: Sequence[Task] = ()) -> Inputs:
     plain = {os.path.normpath(each.path) for each in references if each.plain}
     session.inspector.plain.update(session.locate(path) for path in plain if checked.get(path) == "description")
     files = [replace(file, named_as=named_as.get(file.path)) for file in inspect_inputs(session, checked)]
-    asked = {task.display(path) for each in references if each.must_read for path in (each.path, *each.candidates)}
-    files = [replace(file, must_read=True) if file.path in asked else file for file in files]
+    told = sorted((each for each in references if each.must_read is not None), key=lambda each: bool(each.must_read))
+    must_read = {task.display(path): each.must_read for each in told for path in (each.path, *each.candidates)}
+    files = [replace(file, must_read=must_read[file.path]) if file.path in must_read else file for file in files]
     return Inputs(files, findings, _watched(session, references))
 
 

@@ -65,7 +65,7 @@ def _members_of(session: Session, containers: dict[Position, Presentation]) -> l
         path = f"{container.path}/{member.name}"
         session.member_paths[os.path.normpath(session.task.workdir / path)] = member.path
         file = session.describe(path, inspected, _origin_of(member, container))
-        must_read = member.is_input and container.must_read and container.origin != "folder"
+        must_read = container.must_read if member.is_input and container.origin != "folder" else None
         found.append(_Found(position, replace(file, container=container.path, must_read=must_read), member.is_input))
     return found
 

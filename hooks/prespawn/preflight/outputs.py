@@ -49,10 +49,15 @@ def _files_in(task: Task, places: Iterable[str]) -> list[str] | None:
     try:
         for place in places:
             if os.path.isdir(place):
-                files += files_below(place, lambda _: True, MAX_NAMES, gitignore=False)
+                files += files_below(place, _is_work, MAX_NAMES, gitignore=False)
             else:
                 files.append(place)
     except OverflowError:
         return None
     listed = Globs(task.outputs, task.search_folders) if any(name.startswith("!") for name in task.outputs) else None
     return [path for path in dict.fromkeys(files) if listed is None or listed.matches(path)]
+
+
+def _is_work(name: str) -> bool:
+    """Python writes its byte code beside the source as soon as the agent runs that."""
+    return not name.endswith(".pyc")

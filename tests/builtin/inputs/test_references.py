@@ -34,7 +34,7 @@ def answers(root, **keys):
     )
     given = inputs.prespawn_find_references(context)
     kept = [answer for answer in given if isinstance(answer, Finding) or not answer.only_watched]
-    return [answer if isinstance(answer, Finding) else replace(answer, must_read=False) for answer in kept]
+    return [answer if isinstance(answer, Finding) else replace(answer, must_read=None) for answer in kept]
 
 
 def found(project, files, **keys):

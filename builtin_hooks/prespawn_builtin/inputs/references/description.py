@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from prespawn import Context, Finder, Finding, Reference, Task
-from prespawn_builtin.inputs.references.asking import asks_for_content
+from prespawn_builtin.inputs.references.asking import asks_for_content, only_handles
 from prespawn_builtin.inputs.references.elsewhere import Elsewhere
 from prespawn_builtin.inputs.references.expansion import Expansion
 from prespawn_builtin.inputs.references.intent import IntentReader, is_about_patterns, is_code
@@ -79,6 +79,8 @@ class Description:
                 found = self._not_on_disk(path, named, role)
             if found and role in _ASKING_ROLES and asks_for_content(self._text, named.start, named.mention.end):
                 found = [replace(reference, must_read=True) for reference in found]
+            elif found and only_handles(self._text, named.start, named.mention.end):
+                found = [replace(reference, must_read=False) for reference in found]
             yield from found
         yield from (Reference(Path(path), "folder") for path in self._files_of_folders() if path not in files)
         yield from self._expansion.notices

@@ -189,6 +189,7 @@ def test_skip_done_runs_just_the_tasks_for_which_something_changed(project):
         add_task(project, "attachment", attachments=["data.csv"])
         project.write("data.csv", f"{version}")
         add_task(project, "named", description="Summarise notes.md.")
+        add_task(project, "named-last", description=" ".join([*(f"src/{n}.py" for n in range(3000)), "notes.md"]))
         project.write("notes.md", f"{version}")
         add_task(project, "folder", attachments=["inbox"])
         project.add("good.pdf", f"inbox/{version}.pdf")

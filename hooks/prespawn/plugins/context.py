@@ -119,17 +119,11 @@ class Context(Protocol):
     def present(self, path: str | Path, *, with_text: bool = False) -> Presentation:
         """What the model gets for this file. `with_text` adds its text, also where the model would not need that.
 
-        This asks `prespawn_judge_file`, so do not call it, `judge` or `convert` from that hook.
+        This asks `prespawn_judge_file`, so do not call it or `convert` from that hook.
         """
-
-    def judge(self, path: str | Path) -> Sequence[Finding]:
-        """The `objections` of its Presentation."""
 
     def convert(self, path: str | Path) -> Converted | Finding | None:
         """Its Presentation's copies, or why converting failed. None if it needs no copy, or the task allows none."""
-
-    def withholds(self, path: str | Path) -> bool:
-        """Whether its Presentation is `withheld`."""
 
     def sidecar(self, path: str | Path) -> Sidecar | None:
         """The file's text, made on demand. None when it has none or may not be handed over, and in a scan."""

@@ -166,15 +166,9 @@ class Session(FileLookup):
         answers = self.plugins.ask("prespawn_judge_file", Finding, file=shown.file, presentation=shown, context=self)
         return [*answers.values, *answers.faults, *self.refusals.findings_on(shown.file, self.model)]
 
-    def judge(self, path: str | Path) -> Sequence[Finding]:
-        return self.present(path).objections
-
     def convert(self, path: str | Path) -> Converted | Finding | None:
         shown = self.present(path)
         return shown.converted or shown.not_converted
-
-    def withholds(self, path: str | Path) -> bool:
-        return self.presenter.outline(self.inspect(path)).withheld
 
     def sidecar(self, path: str | Path) -> Sidecar | None:
         presenter = self.presenter

@@ -13,14 +13,14 @@ from prespawn.preflight.session import Session
 
 _QUOTED = re.compile(r"""["'`]([^"'`\n]{1,255})["'`]""")
 _WORD = re.compile(r"[\w./~+-]+")
-_WORDS_TRIED = 2000  # a description may hold a whole file listing
+_MOST_PLACES = 2000  # folders and globs; a description may hold a whole file listing
 _MOST_NAMES = 20_000  # behind a folder or a glob in the description; prose names big trees in passing
 
 
 def named_files(task: Task) -> list[str]:
     """Those that the description names one by one."""
     names = _QUOTED.findall(task.description) + [word.rstrip(".") for word in _WORD.findall(task.description)]
-    names = [name for name in dict.fromkeys(names) if "." in name or "/" in name][:_WORDS_TRIED]
+    names = [name for name in dict.fromkeys(names) if "." in name or "/" in name]
     paths = [os.path.normpath(folder / os.path.expanduser(name)) for folder in task.search_folders for name in names]
     if task.each:  # whatever its name is, and even if only the command has it
         paths.append(os.path.normpath(task.workdir / task.each["file"]))
@@ -46,8 +46,10 @@ def files_by_place(session: Session) -> dict[str, list[str]]:
     names = [
         name for name in dict.fromkeys([*_QUOTED.findall(task.description), *words]) if re.search(r"\w/|\*\.", name)
     ]
-    places = {}
-    for name in names[:_WORDS_TRIED]:
+    places: dict[str, list[str]] = {}
+    for name in names:
+        if len(places) == _MOST_PLACES:
+            break
         path = finder.locate(name)
         if path is None and is_glob(name):
             places[name] = _used(session, list(filter(os.path.isfile, _matches(finder, name))))

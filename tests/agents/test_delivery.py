@@ -109,7 +109,8 @@ def test_a_stall_is_retried_and_a_running_tool_is_no_stall(stage, client):
     slow = client.shell(f"sleep {idle_seconds + 3}")
     stage.replies({"calls": [client.shell("echo hello")]}, {"hang": True}, {"calls": [slow]}, {"text": "All done."})
     keys = {"idle_timeout": idle_seconds, "retry": {"max_attempts": 2, "backoff": 0}}
-    assert classes(stage.wrapped(client.command(stream=False), **keys)) == ["agent-stalled", None]
+    lost = ["agent-setup"] if client is GEMINI else []  # it deletes a session that is ended in its first turn
+    assert classes(stage.wrapped(client.command(stream=False), **keys)) == ["agent-stalled", *lost, None]
 
 
 def converse(stage, client, *exchanges):

@@ -68,7 +68,8 @@ def test_a_budget_stops_a_run(stage, command):
     stage.script(*(client.shell(f"echo {number}") for number in range(20)))
     run = stage.wrapped(command, max_cost_usd=2.5 * REPLY_USD, retry=RETRY)
     assert classes(run) == ["agent-over-budget"]
-    assert 3 <= sum('"tools":[{' in request for request in run.requests) <= 4
+    needed = 2 if client is PI else 3  # Pi has a higher price for this model
+    assert needed <= sum('"tools":[{' in request for request in run.requests) <= needed + 1
 
 
 def test_a_resumed_session_has_what_is_left_of_the_budget(stage):

@@ -69,6 +69,16 @@ def test_no_task_starts_past_the_batchs_budget(project):
     assert (done.returncode, ran(project)) == (0, list("cd"))
 
 
+def test_the_budget_holds_for_a_task_that_follows_skipped_ones(project):
+    done = [add_task(project, name) for name in ("a-free", "c-free", "d-free")]
+    project.cli("run", *done)
+    add_task(project, "b", costing(2) + "; touch b.md", outputs=["b.md"])
+    add_task(project, "e", costing(2) + "; touch b.md", outputs=["b.md"])  # it waits for its turn, beside an idle job
+    ran(project)
+    batch = project.cli("run", "tasks", "--skip-done", "--max-cost", "1", "--jobs", "2")
+    assert ran(project) == ["b"] and "1 done, 3 done before, 1 not started" in batch.stderr
+
+
 def test_a_task_of_unknown_cost_counts_as_the_dearest(project):
     for name, script in zip("abcd", (costing(0.4), "exit 1", "true", "true"), strict=True):
         add_task(project, name, script)

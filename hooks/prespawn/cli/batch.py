@@ -99,6 +99,8 @@ def _run_one(
         return UsageError(str(error))
     except Exception as error:
         return _Crashed(report_crash(error))
+    finally:
+        os.close(nowhere)
 
 
 def _plan_lines(plan: Plan) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """One task of a batch, in a process of its own.
 
 There its plugins meet no other task's modules or state, and its crash or its death costs no other task anything.
+A process whose task was left out has done nothing but look, so it can take another, which is far cheaper than a fork.
 """
 
 import gc
@@ -18,6 +19,7 @@ from prespawn.core.codec import checked
 from prespawn.core.failures import Outcome
 from prespawn.core.model import Candidate
 from prespawn.core.records import Attempt
+from prespawn.core.secrets import mask_stream
 from prespawn.core.task import Task
 from prespawn.diagnosis.failure import ask_classifiers
 from prespawn.plugins.installed import entry_points
@@ -25,6 +27,7 @@ from prespawn.preflight.launch import adapter_named
 from prespawn.preflight.routing import Router
 from prespawn.preflight.session import open_session
 from prespawn.process.interruptions import SIGNALS
+from prespawn.runner.admission import LeftOut
 from prespawn.runner.run import RunResult
 from prespawn.state.forks import keep_from_forks
 from prespawn.state.host import Host
@@ -58,6 +61,7 @@ def rehearse(options: Options, candidates: tuple[Candidate, ...] = ()) -> None:
         ask_classifiers(session, Outcome(exit_code=0, answer="Done."))
     for kept in (choice.report, choice.checked, Attempt(status="done"), Snapshot({})):
         checked(kept)
+    mask_stream(b"", ())
     gc.freeze()  # a collection in a fork would copy every page that it looks at
 
 
@@ -65,9 +69,9 @@ class Job:
     """It forks, so create it only while this process has a single thread."""
 
     def __init__(self, task: Task, work: Work) -> None:
-        self.task = task
+        self.task, self.is_reusable = task, True
         context = multiprocessing.get_context("fork") if _CAN_FORK else multiprocessing.get_context("spawn")
-        self.results, results_inlet = context.Pipe(duplex=False)
+        self.results, results_inlet = context.Pipe()  # a further task goes the other way
         self.messages, messages_inlet = context.Pipe(duplex=False)
         keep_from_forks(self.results.fileno(), self.messages.fileno())
         os.set_blocking(self.messages.fileno(), False)
@@ -96,14 +100,23 @@ class Job:
     def finish(self) -> RunResult | Exception:
         """Call it once `results` is ready."""
         try:
-            result: RunResult | Exception | None = self.results.recv()
+            result: RunResult | Exception = self.results.recv()
         except (EOFError, OSError):
-            result = None
-        self._process.join()
-        return result or Died(_cause_of_death(self._process.exitcode or 0))
+            self.is_reusable = False
+            self._process.join()
+            return Died(_cause_of_death(self._process.exitcode or 0))
+        self.is_reusable &= isinstance(result, LeftOut) and not self.task.plugins
+        return result
+
+    def take(self, task: Task) -> None:
+        """Give the next task to a process that is reusable."""
+        self.task = task
+        with suppress(OSError):  # `finish` will find it dead
+            self.results.send(task)
 
     def close(self) -> None:
-        self.results.close()
+        self.results.close()  # which tells the process that no task follows
+        self._process.join()
         self.messages.close()
 
 
@@ -127,11 +140,13 @@ def _serve(task: Task, work: Work, results: Connection, messages: Connection, pa
     sys.stdout = sys.stderr = os.fdopen(2, "w", buffering=1, errors="backslashreplace", closefd=False)
     for number in SIGNALS:
         signal.signal(number, signal.default_int_handler)
-    with suppress(KeyboardInterrupt, BrokenPipeError):
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, SIGNALS)
-        result = work(task, _Orphaned(parent))
-        signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)
-        results.send(result)
+    with suppress(KeyboardInterrupt, ConnectionError, EOFError):
+        while True:
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, SIGNALS)
+            result = work(task, _Orphaned(parent))
+            signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)
+            results.send(result)
+            task = results.recv()
 
 
 def _cause_of_death(exit_code: int) -> str:

@@ -3,7 +3,6 @@
 import resource
 import sys
 from collections.abc import Mapping
-from contextlib import closing
 from itertools import islice
 from multiprocessing.connection import wait
 from typing import Protocol
@@ -43,16 +42,21 @@ class Batch:
         self._turns = {file: Claim(task) for file, task in tasks.items()}
         self._waiting = dict.fromkeys(tasks)
         self._jobs: dict[str, Job] = {}
+        self._spares: list[Job] = []
         self._signals_passed_on = 0
         self._has_told_of_turns = False
 
     def run(self) -> int | None:
         """Returns the signal that cut it short, if one did."""
         with Interruptions(interactive=False) as interruptions:
-            while self._jobs or (self._waiting and not interruptions.signals):
-                self._start_jobs(interruptions)
-                while self._listen(interruptions):
-                    self._observer.running([job.task for job in self._jobs.values()])
+            try:
+                while self._jobs or (self._waiting and not interruptions.signals):
+                    self._start_jobs(interruptions)
+                    while self._listen(interruptions):
+                        self._observer.running([job.task for job in self._jobs.values()])
+            finally:  # each would wait for another task, and Python for it
+                for job in (*self._spares, *self._jobs.values()):
+                    job.close()
         return interruptions.signals[0] if interruptions.signals else None
 
     def _start_jobs(self, interruptions: Interruptions) -> None:
@@ -78,13 +82,19 @@ class Batch:
     def _start(self, file: str) -> bool:
         """False when the system has no room for another process until one of ours has ended."""
         try:
-            self._jobs[file] = Job(self._tasks[file], self._work)
+            self._jobs[file] = self._job_for(self._tasks[file])
         except OSError as error:
             if self._jobs:
                 return False
             self._observer.ended(file, error)
         del self._waiting[file]
         return True
+
+    def _job_for(self, task: Task) -> Job:
+        if not self._spares:
+            return Job(task, self._work)
+        self._spares[-1].take(task)
+        return self._spares.pop()
 
     def _listen(self, interruptions: Interruptions) -> bool:
         """Pass on signals and messages for one tick. False once a job has ended, or there is none."""
@@ -99,6 +109,19 @@ class Batch:
         for job in self._jobs.values():
             self._observer.said(job.task, job.new_lines())
         for file in ended:
-            with closing(self._jobs.pop(file)) as job:
-                self._observer.ended(file, job.finish())
+            self._end(file, self._jobs.pop(file))
         return not ended
+
+    def _end(self, file: str, job: Job) -> None:
+        """A process knows the batch's spending as it was at its fork, so none is reused once a task has run."""
+        result = job.finish()
+        if isinstance(result, RunResult):
+            while self._spares:
+                self._spares.pop().close()
+            for other in self._jobs.values():
+                other.is_reusable = False
+        if job.is_reusable:
+            self._spares.append(job)
+        else:
+            job.close()
+        self._observer.ended(file, result)

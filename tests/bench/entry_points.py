@@ -269,7 +269,8 @@ def timed(action, rounds=ROUNDS):
         start = cpu_seconds()
         action()
         times.append(cpu_seconds() - start)
-    return f"{statistics.median(times) * 1000:,.1f} ms".replace(".0 ", " ")
+    milliseconds = statistics.median(times) * 1000
+    return f"{milliseconds:,.{int(milliseconds < 10)}f} ms"
 
 
 def command(words):

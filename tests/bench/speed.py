@@ -1,6 +1,6 @@
 """Measure prespawn beside what it competes with, in one run, and print a Markdown table.
 
-    python tests/bench/speed.py [--pdfs FOLDER] [--earlier PRESPAWN] [--only NAME ...]
+    python tests/bench/speed.py [--pdfs FOLDER] [--only NAME ...]
 
 `scan` and `damage` need pdfcpu on PATH (conda-forge has it), and `damage` needs pdftotext. Without --pdfs they use
 copies of a fixture, which is far smaller than a real PDF.
@@ -257,19 +257,16 @@ def check(_):
     yield against("the same, cached", cached, "the same", peer)
 
 
-def sidecars(arguments):
-    def extracting(name, program=PRESPAWN):
-        command = [program, "check", "--prompt", f"Read {name}", "--policy", "documents-as-text"]
+def sidecars(_):
+    def extracting(name):
+        command = [PRESPAWN, "check", "--prompt", f"Read {name}", "--policy", "documents-as-text"]
         return lambda: seconds(command, before=empty_cache)
 
     for unit, count, write, name in (("rows", 100_000, write_workbook, "a.xlsx"), ("pages", 5000, write_pdf, "a.pdf")):
         write(name, count)
         write(f"tenth-{name}", count // 10)
-        peers = [extracting(name, arguments.earlier)] if arguments.earlier else []
-        whole, tenth, *earlier = side_by_side(3, extracting(name), extracting(f"tenth-{name}"), *peers)
+        whole, tenth = side_by_side(3, extracting(name), extracting(f"tenth-{name}"))
         yield against(f"a sidecar of {count:,} {unit}, cold", whole, "a tenth of them", tenth)
-        for took in earlier:
-            yield against("the same", whole, "the earlier release", took)
 
 
 def against(work, ours, peer, theirs):
@@ -340,7 +337,6 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--pdfs", type=lambda name: Path(name).resolve(), help="a folder of real PDFs")
     parser.add_argument("--seed", type=int, default=1, help="chooses the bytes that `damage` overwrites")
-    parser.add_argument("--earlier", help="the `prespawn` command of an earlier release, to compare sidecars with")
     parser.add_argument("--only", nargs="+", choices=benchmarks, default=list(benchmarks))
     parser.add_argument("--as-agent", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("--as-reader", action="store_true", help=argparse.SUPPRESS)

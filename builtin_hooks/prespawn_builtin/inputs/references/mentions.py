@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -25,15 +26,6 @@ _REMOTE = re.compile(
     rf"""(?<![\w.+-])(?: (?!file:)[a-z][a-z0-9+]{{1,15}}:\\?/\\?/ | www\. | [\w.-]{{1,64}}@[\w.-]{{1,64}}:(?=\S) )
     (?: [^\s"'`<>()\[\]|{_WIDE_PUNCTUATION}] | \([^\s()]*\) )*""",
     re.VERBOSE | re.IGNORECASE | re.ASCII,
-)
-# Where a name may begin, and its first run of letters.
-_START = re.compile(
-    rf"""(?: (?<![\w\u0300-\u036f/\\.~%*$+&-])(?<!\\\ )  # not inside a word or a path
-    | (?<=[{_UNSPACED}]) | (?<![/\\])(?=[{_UNSPACED}])
-    | (?<=\.\.\.) | (?<=\w--) | (?<=\\[nt]) | (?<=\*\*) | (?<=(?<!\S)[-+])  # after punctuation that a name could hold
-    | (?<=^\d\.)  # after the number of a list's item
-    ) (?: [^\W_{_UNSPACED}]++ | \S )""",
-    re.VERBOSE | re.MULTILINE,
 )
 _USUAL_ROOT = r"/(?:app|root|home|Users|tmp|mnt|workspace)/"  # any other slash may end a folder's name
 # These two are slow to compile, and most descriptions never need them.
@@ -81,7 +73,8 @@ class Mention(NamedTuple):
 
     def starts(self, may_begin: Callable[[str], bool]) -> list[int]:
         """Each place where the name may begin, in order. `may_begin` is asked about the first letters there."""
-        starts = {found.start() for found in _START.finditer(self.text, self.earliest, self.end) if may_begin(found[0])}
+        beginnings = _start_pattern(self.text.isascii()).finditer(self.text, self.earliest, self.end)
+        starts = {found.start() for found in beginnings if may_begin(found[0])}
         return sorted({*starts, self.word, self.likeliest_start()})
 
     def likeliest_start(self) -> int:
@@ -174,3 +167,17 @@ def _word_start(text: str, floor: int, end: int) -> int:
             return at + 1
     # Straight after another name there is still what joins the two: "a.pdf/b.pdf".
     return floor + 1 if floor and text[floor - 1].isalnum() and text[floor] in "/&+" else floor
+
+
+@cache
+def _start_pattern(is_ascii: bool) -> re.Pattern[str]:
+    """Where a name may begin, and its first run of letters. Whole scripts are slow to compile, and ASCII has none."""
+    unspaced = _UNSPACED[0] if is_ascii else _UNSPACED
+    return re.compile(
+        rf"""(?: (?<![\w\u0300-\u036f/\\.~%*$+&-])(?<!\\\ )  # not inside a word or a path
+        | (?<=[{unspaced}]) | (?<![/\\])(?=[{unspaced}])
+        | (?<=\.\.\.) | (?<=\w--) | (?<=\\[nt]) | (?<=\*\*) | (?<=(?<!\S)[-+])  # after punctuation that names can hold
+        | (?<=^\d\.)  # after the number of a list's item
+        ) (?: [^\W_{unspaced}]++ | \S )""",
+        re.VERBOSE | re.MULTILINE,
+    )

@@ -78,6 +78,7 @@ WORDINGS = {
         (400, "Expected 'text' but got 'image_url'"),
     ],
     "context-length": [
+        (400, "model max length exceeded, max length:8192"),
         (400, "prompt is too long: 210000 tokens > 200000 maximum"),
         (413, "Prompt is too long"),
         (500, "the request exceeds the available context size"),

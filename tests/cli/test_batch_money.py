@@ -12,7 +12,7 @@ import pytest
 
 from tests.cli.test_batches import add_task, ran, until_exists, wait_until
 from tests.project import PRESPAWN
-from tests.scripting import result, start
+from tests.scripting import result, start, uses
 
 NO_CREDIT = "echo 'API Error: 400 Your credit balance is too low'; exit 1"
 
@@ -167,6 +167,22 @@ def test_a_file_of_any_type_behind_a_folder_or_a_glob_counts(project):
         "named": "named/deep/b.txt is new",
         "gone": "gone/a.csv is gone",
     }
+
+
+def test_a_document_that_arrives_in_mid_run_is_new_and_the_agents_own_is_not(project):
+    for name in ("late", "own"):
+        project.write(f"{name}/a.csv", "1")
+    project.write("deliver.sh", "echo 2 > late/b.csv")
+    add_task(project, "late", "sh deliver.sh", attachments=["late"])
+    add_task(project, "own", "echo 2 | tee -a own/a.csv own/sum.csv own/$$.md", attachments=["own"])
+    project.write("notes/a.md", "1")
+    write = json.dumps(uses("Write", "w", file_path="notes/b.md", content="2")[1])
+    project.write("agent.sh", f"echo '{write}'; echo 2 > notes/b.md; {costing(1)}")
+    add_task(project, "called", "sh agent.sh", attachments=["notes"])
+    assert project.cli("run", "tasks").returncode == 0
+    assert reasons(project) == {"late": "late/b.csv is new"}
+    project.cli("run", "tasks", "--skip-done")
+    assert reasons(project) == {}
 
 
 def test_a_setting_reruns_only_the_tasks_that_it_bears_on(project):

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -29,12 +29,16 @@ def watch(session: Session, places: Iterable[str]) -> Watched:
 
 def created_since(session: Session, before: Watched, calls: Iterable[str]) -> tuple[str, ...]:
     """The new files that the task, its command or one of the agent's `calls` names. Any other is someone else's."""
-    new = _new_files(session, before)
+    return tasks_own(session, _new_files(session, before), [*before.places, *calls])
+
+
+def tasks_own(session: Session, new: Sequence[str], words: Iterable[str]) -> tuple[str, ...]:
+    """Those of the `new` files that the task, its command or the other `words` name."""
     if not new:
         return ()
     task = session.task
     command = session.command.words if session.command else ()
-    said = as_typed("\n".join([task.description, *before.places, *command, *calls]))  # a ledger keeps no description
+    said = as_typed("\n".join([task.description, *command, *words]))  # a ledger keeps no description
     said, outputs = said.replace("\\ ", " ").casefold(), Globs(task.outputs, task.search_folders)
     return tuple(path for path in new if outputs.matches(path) or _is_named_in(said, path))
 

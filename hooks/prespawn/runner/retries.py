@@ -30,6 +30,7 @@ class Retrier:
         self, router: Router, choice: Choice, command: AgentCommand, spawner: Spawner, *, interactive: bool
     ) -> None:
         self.choice = choice
+        self.possible_writes: list[str] = []  # the words of each call that may have written a file
         self._router, self._command, self._spawner, self._interactive = router, command, spawner, interactive
         self._task = choice.session.task
         self._verifier = Verifier(self._task)
@@ -90,6 +91,7 @@ class Retrier:
             spawn = Spawn(live, command, launch, self._spawner, interactive=self._interactive, prompt=self._prompt)
             self._made.append(spawn.run())
         self.choice = live.choice
+        self.possible_writes += live.gate.watch.summary.calls.possible_writes
         return spawn, self._made[-1]
 
     def _new_conversation(self) -> Launch:

@@ -194,7 +194,7 @@ def _spawn(
         session.ledger.discard(task.id)
     else:
         run_post_hooks(session, record)
-        standing.keep(before, made, retrier.choice.position)
+        standing.keep(before, made, retrier.choice.position, retrier.possible_writes)
     number = interruptions.signals[0] if interruptions.signals else None
     return RunResult(record, number, made, account_of(retrier.choice))
 

@@ -13,6 +13,7 @@ from prespawn.core.errors import UsageError
 from prespawn.core.failures import Failure
 from prespawn.core.files import InputFile
 from prespawn.core.records import Attempt
+from prespawn.preflight.created import tasks_own
 from prespawn.preflight.inputs import gather_inputs, no_inputs_of
 from prespawn.preflight.session import Session
 from prespawn.runner.settings import matches_single_hash, rests_on, settings_of
@@ -31,6 +32,7 @@ class Standing:
         history = session.ledger.history(self._task.id) if self.report else ()  # a forgotten task starts afresh
         self.attempts = [attempt for _, attempt in reversed(history)]
         self.last = self.attempts[-1] if self.attempts else None
+        self._attached_before: set[str] = set()
 
     @cached_property
     def change(self) -> str | None:
@@ -56,11 +58,12 @@ class Standing:
     def snapshot_now(self, inputs: Sequence[InputFile]) -> Snapshot:
         """As things are before the agent starts."""
         session = self._session
+        self._attached_before = set(attached_files(session))
         files = self._hashes(named_files(self._task))
         files |= {session.locate(file.path): file.sha256 for file in inputs if file.sha256 and not file.container}
         return Snapshot(keys=settings_of(session), files=files, failures=self.failures)
 
-    def keep(self, before: Snapshot, made: Sequence[Attempt], position: int) -> None:
+    def keep(self, before: Snapshot, made: Sequence[Attempt], position: int, calls: Sequence[str]) -> None:
         """Record it as the run has left things, so that a task's own edits are no reason to run it again."""
         session, last = self._session, made[-1]
         if last.status != "done" and not _is_for_review(last):
@@ -72,7 +75,20 @@ class Standing:
             alike += before.failures
         failures = alike if last.failure_class else 0
         after = replace(before, files=files, written=written, model=position, failures=failures)
-        self._note(last, self._with_folders(after, made[0].started_at))
+        after = self._with_folders(after, made[0].started_at)
+        late = self._arrivals(made, calls)
+        self._note(last, replace(after, files={path: sha for path, sha in after.files.items() if path not in late}))
+
+    def _arrivals(self, made: Sequence[Attempt], calls: Sequence[str]) -> set[str]:
+        """What someone else has put in an attached folder during the run, perhaps too late for the agent.
+
+        Only documents, and files of a type that the folders held, are suspected: an agent leaves notes and logs.
+        """
+        session, before = self._session, self._attached_before
+        types = {os.path.splitext(path)[1] for path in before}
+        new = set(attached_files(session)).difference(before, *(attempt.created for attempt in made))
+        alike = [path for path in new if session.file_type(path) or os.path.splitext(path)[1] in types]
+        return set(alike).difference(tasks_own(session, alike, calls))
 
     def _note(self, attempt: Attempt, snapshot: Snapshot) -> None:
         try:

@@ -64,11 +64,13 @@ def execute(arguments: Namespace) -> int:
         raise UsageError(f"give the path or command that {arguments.tool} is called with")
     options = options_of(arguments)
     task = load_task(arguments.task, options)
-    explanation = Explanation(task=task.id, settings=list(_settings(task)))
     with output.plugins_to_stderr():
         plugins = Plugins(task)
         command = AgentCommand.of(task.agent, plugins, os.environ) if task.agent else None
-        with open_session(named(task), "explain", options, plugins=plugins, command=command) as session:
+        task = command.followed(task) if command else task
+        explanation = Explanation(task=task.id, settings=list(_settings(task)))
+        described = command.described(task) if command else task
+        with open_session(named(described), "explain", options, plugins=plugins, command=command) as session:
             if arguments.tool:
                 decision = Gate(following(session)).decide(_call(arguments.tool, arguments.argument, task))
                 explanation = replace(explanation, decision=_verdict(decision), reason=decision.reason)

@@ -18,7 +18,7 @@ from prespawn.files.contents import head_of
 from prespawn.plugins.agent import Agent, Launch
 from prespawn.plugins.calling import Plugins
 from prespawn.state.host import Host
-from prespawn.task.placeholders import fill_command, fill_text
+from prespawn.task.placeholders import fill_command, fill_text, placeholders_in
 
 _PROCESSES_ABOVE_A_HOOK = 3  # a shell or two, and then the client
 _BYTES_COMPARED = 200  # of a file's start, to tell whether it was pasted into the prompt
@@ -80,7 +80,13 @@ class AgentCommand(NamedTuple):
         return cls(tuple(words), adapter_named(plugins, name), name is not None, env)
 
     def holds(self, placeholder: str) -> bool:
-        return self.has_placeholders and any(placeholder in word for word in self.words)
+        return self.has_placeholders and any(placeholder in placeholders_in(word) for word in self.words)
+
+    def described(self, task: Task) -> Task:
+        """A task with no description gets the prompt that this command holds."""
+        if task.description:
+            return task
+        return replace(task, description=self.adapter().prompt(self.launch(task, Candidate())))
 
     def followed(self, task: Task) -> Task:
         """The task, in the folder that the command tells its agent to work in."""
@@ -109,12 +115,7 @@ class AgentCommand(NamedTuple):
 
     def _filled(self, task: Task, candidate: Candidate, addendum: str) -> Launch:
         values = {"prompt": task.description, "model": candidate.name or "", "addendum": addendum}
-        if not self.has_placeholders:
-            words = list(self.words)
-        elif task.each:
-            words = fill_command(self.words, values | task.each)
-        else:
-            words = [fill_text(word, values) for word in self.words]
+        words = fill_command(self.words, values | task.each) if self.has_placeholders else list(self.words)
         command = []
         for word, filled in zip(self.words, words, strict=True):
             becomes_a_flag = filled.startswith("-") and not word.startswith("-") and "--" not in command

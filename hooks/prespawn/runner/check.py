@@ -57,7 +57,7 @@ def check_task(
     command = AgentCommand.of(task.agent, plugins, host.env) if task.agent else None
     if command and client not in (None, command.adapter):  # the task's own command is not what will be started
         command = None
-    task = command.followed(task) if command else task
+    task = command.followed(command.described(task)) if command else task
     folder = host.absolute(sidecar_dir) if sidecar_dir else None
     with open_session(task, mode, options, host=host, plugins=plugins, command=command, sidecar_dir=folder) as session:
         if client:

@@ -121,7 +121,9 @@ def run_task(
     is_unnamed = not (task.id or task.description) and _waits_for_a_prompt(task, command)
     if is_unnamed:  # sessions that are started alike must share neither a record nor a folder of sidecars
         task = replace(task, id=f"session-{os.urandom(6).hex()}")
-    task = command.followed(named(_described(task, command), command.words))
+    if command.holds("{prompt}") and not task.description:
+        raise UsageError("the command holds {prompt}, but the task has no description")
+    task = command.followed(named(command.described(task), command.words))
     with open_session(task, "run", options, host=host, plugins=plugins, command=command) as opened:
         others_outputs = admission.others_outputs if admission else frozenset()
         session = dataclasses.replace(opened, others_outputs=others_outputs, is_unnamed=is_unnamed)
@@ -156,15 +158,6 @@ def _words(task: Task, given: Sequence[str]) -> Sequence[str]:
     return [program, *arguments]
 
 
-def _described(task: Task, command: AgentCommand) -> Task:
-    """A task with no description gets the prompt that its command holds."""
-    if task.description:
-        return task
-    if command.holds("{prompt}"):
-        raise UsageError("the command holds {prompt}, but the task has no description")
-    return replace(task, description=command.adapter().prompt(command.launch(task, Candidate())))
-
-
 def _waits_for_a_prompt(task: Task, command: AgentCommand) -> bool:
     agent, launch = command.adapter(), command.launch(task, Candidate())
     return agent.is_session(launch) and agent.session_reader(launch) is not None
@@ -175,7 +168,7 @@ def _spawn(
 ) -> RunResult:
     session, task = choice.session, choice.session.task
     prune_streams(session.ledger.folder)
-    before = standing.snapshot_now(choice.report.files)
+    before = standing.snapshot_now(choice.report.files, choice.checked.watched)
     launch = session.launch_for(session.candidate)
     interactive = _is_interactive(command, launch) if connections.interactive is None else connections.interactive
     keeps_stdin = task.retry.max_attempts > 1 and not session.is_hosted

@@ -18,7 +18,7 @@ from prespawn.preflight.inputs import gather_inputs, no_inputs_of
 from prespawn.preflight.session import Session
 from prespawn.runner.settings import matches_single_hash, rests_on, settings_of
 from prespawn.runner.used_files import attached_files, files_by_place, named_files
-from prespawn.state.ledger import Snapshot
+from prespawn.state.ledger import Snapshot, Watched
 
 
 class Standing:
@@ -33,6 +33,7 @@ class Standing:
         self.attempts = [attempt for _, attempt in reversed(history)]
         self.last = self.attempts[-1] if self.attempts else None
         self._attached_before: set[str] = set()
+        self._watched = self._checked.watched.places if self._checked else ()
 
     @cached_property
     def change(self) -> str | None:
@@ -55,10 +56,10 @@ class Standing:
             self._note(self.last, self._with_folders(exact, self.last.started_at))
         self._session.ledger.note_last_attempt_stands(self._task.id)
 
-    def snapshot_now(self, inputs: Sequence[InputFile]) -> Snapshot:
+    def snapshot_now(self, inputs: Sequence[InputFile], watched: Watched) -> Snapshot:
         """As things are before the agent starts."""
         session = self._session
-        self._attached_before = set(attached_files(session))
+        self._attached_before, self._watched = set(attached_files(session)), watched.places
         files = self._hashes(named_files(self._task))
         files |= {session.locate(file.path): file.sha256 for file in inputs if file.sha256 and not file.container}
         return Snapshot(keys=settings_of(session), files=files, failures=self.failures)
@@ -98,7 +99,7 @@ class Standing:
 
     def _with_folders(self, snapshot: Snapshot, started_at: str | None) -> Snapshot:
         """A place that the description names is one for results if something was written there since the start."""
-        places, began = files_by_place(self._session), _seconds(started_at)
+        places, began = files_by_place(self._session, self._watched), _seconds(started_at)
         written_in = tuple(name for name, paths in places.items() if any(_is_newer(path, began) for path in paths))
         paths = {path for name in places.keys() - written_in for path in places[name]}
         paths = paths.union(attached_files(self._session)).difference(snapshot.files, snapshot.written)
@@ -165,7 +166,7 @@ class Standing:
     def _new_files(self, last: Attempt, snapshot: Snapshot) -> Iterator[str]:
         """0.1 kept fewer files, so there only a file's own time tells whether it is new."""
         session = self._session
-        places = files_by_place(session) if snapshot.keys else {}
+        places = files_by_place(session, self._watched) if snapshot.keys else {}
         paths = [session.locate(file.path) for file in gather_inputs(session).files if file.sha256]
         paths += [*named_files(self._task), *attached_files(session)]
         paths += [path for name in places if name not in snapshot.written_in for path in places[name]]

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from prespawn.core.task import Task
@@ -39,15 +40,18 @@ def attached_files(session: Session) -> list[str]:
     return files
 
 
-def files_by_place(session: Session) -> dict[str, list[str]]:
-    """By each glob in the description, and each folder of the project's that it names: the files behind it."""
+def files_by_place(session: Session, watched: Sequence[str]) -> dict[str, list[str]]:
+    """By each glob in the description, and each folder of the project's that it names: the files behind it.
+
+    The check has `watched` the folders that it found, which include those named in words, as in "the notes folder".
+    """
     task, finder = session.task, Finder(session.task.search_folders, _MOST_NAMES)
     words = [word.lstrip("(\"'`").rstrip(".,;:!?)\"'`") for word in task.description.split()]
     names = [
         name for name in dict.fromkeys([*_QUOTED.findall(task.description), *words]) if re.search(r"\w/|\*\.", name)
     ]
     places: dict[str, list[str]] = {}
-    for name in names:
+    for name in [*names, *filter(os.path.isdir, watched)]:
         if len(places) == _MOST_PLACES:
             break
         path = finder.locate(name)

@@ -31,6 +31,11 @@ _TOKEN = "|".join(
 _CLOSERS = {"'": "'", '"': '"', "`": "`", "(": ")", "$(": ")"}
 
 
+def placeholders_in(text: str) -> set[str]:
+    """With their braces."""
+    return {found[0] for found in re.finditer(_PLACEHOLDER, text)}
+
+
 def fill_text(text: str, values: Values) -> str:
     """In one pass, so that a placeholder inside a value stays as it is."""
     return re.sub(_PLACEHOLDER, lambda found: values.get(found["name"], found[0]), text)
@@ -38,10 +43,12 @@ def fill_text(text: str, values: Values) -> str:
 
 def fill_command(words: Sequence[str], values: Values) -> list[str]:
     """The arguments of a command. One of them may be a script, as after `sh -c`."""
+    if not any(map(placeholders_in, words)):
+        return list(words)
     filled = []
     takes_flags = True
     for at, word in enumerate(words):
-        before = " ".join([*words[:at], ""])
+        before = " ".join([*("_" if " " in each else each for each in words[:at]), ""])  # prose starts no program
         if re.search(rf"{_BEFORE_A_SCRIPT}\Z", before):
             filled.append(fill_script(word, values))
             takes_flags = False
@@ -69,7 +76,8 @@ def fill_script(script: str, values: Values) -> str:
         if token["name"] in values:
             text = values[token["name"]]
             word_start = filled.removesuffix(inside) if is_quoted else filled
-            if (not is_quoted or filled.endswith(inside)) and word_start[-1:].isspace() and text.startswith("-"):
+            begins_a_word = (not is_quoted or filled.endswith(inside)) and word_start[-1:].isspace()
+            if begins_a_word and token[0] in _STARTS_WITH_A_NAME and text.startswith("-"):
                 filled += "./"
             if shlex.quote(text) != text:
                 variable = f"prespawn_{token['name']}"

@@ -19,7 +19,7 @@ from prespawn.files.task_files import TaskFiles
 from prespawn.report.terminal import say
 from prespawn.runner.batch.turns import named_outputs
 from prespawn.task.load import Options, completed, merged_task, named
-from prespawn.task.placeholders import fill_command, fill_script, fill_text
+from prespawn.task.placeholders import fill_command, fill_script, fill_text, placeholders_in
 
 
 def load_each(names: Sequence[str], globs: Sequence[str], command: Sequence[str], options: Options) -> TaskFiles:
@@ -27,7 +27,7 @@ def load_each(names: Sequence[str], globs: Sequence[str], command: Sequence[str]
     if len(names) > 1 or any(map(os.path.isdir, names)):
         raise UsageError("--each takes one task file, and its glob needs quotes: run task.yaml --each 'inbox/*'")
     template = named(merged_task(names[0] if names else None, options), command)
-    if not re.search(r"\{(file|stem)\}", to_json((template, command))):
+    if placeholders_in(to_json((template, command))).isdisjoint(("{file}", "{stem}")):
         raise UsageError("--each would run the same task each time: write {file} where the task names its input")
     loaded = TaskFiles({}, {})
     for file in _files(globs, template):

@@ -46,6 +46,7 @@ if TYPE_CHECKING:
     from prespawn.core.model import Candidate as Candidate
     from prespawn.core.model import Limits as Limits
     from prespawn.core.model import Model as Model
+    from prespawn.core.model_names import canonical_model_name as canonical_model_name
     from prespawn.core.opens import Opens as Opens
     from prespawn.core.presentation import Conversion as Conversion
     from prespawn.core.presentation import Converted as Converted
@@ -105,6 +106,7 @@ else:
         "core.files": "Extract FileType InputFile Inspection Member Reference Sidecar",
         "core.findings": "Finding FindingCode",
         "core.model": "Candidate Limits Model",
+        "core.model_names": "canonical_model_name",
         "core.opens": "Opens",
         "core.presentation": "Conversion Converted Copy Target Presentation",
         "core.records": "Attempt Classification Denial OutputFile PassedOver Record Report ScanReport Verification",

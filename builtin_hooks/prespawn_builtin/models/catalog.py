@@ -6,8 +6,8 @@ from pathlib import Path
 
 import msgspec
 
-from prespawn import Model, write_atomically
-from prespawn_builtin.models.names import canonical, undated, unpackaged
+from prespawn import Model, canonical_model_name, write_atomically
+from prespawn_builtin.models.names import undated, unpackaged
 
 
 class CatalogRow(msgspec.Struct, frozen=True, array_like=True):
@@ -38,7 +38,8 @@ def look_up(cache_dir: Path, name: str, provider: str | None) -> Model | None:
     rows = _rows(cache_dir, name)
     own = [row for row in rows if row.provider == provider]
     if own:
-        row = max(own, key=lambda row: (row.id.lower() == name.lower(), canonical(row.id) == canonical(name)))
+        canonical = canonical_model_name(name)
+        row = max(own, key=lambda row: (row.id.lower() == name.lower(), canonical_model_name(row.id) == canonical))
         detail = f"{row.provider}'s row for {row.id}"
         return Model(source="catalog", detail=detail, input=row.input, context_tokens=row.context_tokens)
     return _vote(rows) if rows else None

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from prespawn_builtin.models.names import canonical
+from prespawn import canonical_model_name
 
 Version = tuple[int, int]
 
@@ -45,7 +45,7 @@ class _FamilyRule(NamedTuple):
 
 def family_of(name: str) -> Family | None:
     """None when no rule knows the name."""
-    name = canonical(name)
+    name = canonical_model_name(name)
     family = _by_rules(name)
     if family and "image" in family.input:
         return family

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from prespawn import Candidate, Context, Model
+from prespawn import Candidate, Context, Model, canonical_model_name
 from prespawn_builtin.models import catalog, providers
 from prespawn_builtin.models.addresses import host_of, is_loopback
 from prespawn_builtin.models.families import Family, family_of
 from prespawn_builtin.models.limits import with_limits
 from prespawn_builtin.models.live import ask_server
-from prespawn_builtin.models.names import canonical
 
 _VENDORS = ("anthropic", "openai", "google")
 _VENDORS_AND_RESELLERS = (*_VENDORS, "amazon-bedrock", "azure", "google-vertex")
@@ -36,8 +35,8 @@ def resolve(candidate: Candidate, context: Context) -> Iterator[Model]:
         if served.name and family_of(served.name):
             name = served.name  # the weights say more than the name that they are served by
 
-    if canonical(name) in _ALIASES:
-        family = _family_of_alias(canonical(name), provider, address, context)
+    if canonical_model_name(name) in _ALIASES:
+        family = _family_of_alias(canonical_model_name(name), provider, address, context)
     elif not _may_be_another(name, provider):
         family = family_of(name)
         listed = catalog.look_up(context.cache_dir, name, provider or name.lower().partition("/")[0])
@@ -67,7 +66,7 @@ def _may_be_another(name: str, provider: str | None) -> bool:
     if family is None:
         return False
     if provider in providers.LISTS_BASE_MODELS:  # a deployment keeps its name, such as gpt-4, when its model is updated
-        return re.match(r"gpt-\d", canonical(name)) is not None and "image" not in family.input
+        return re.match(r"gpt-\d", canonical_model_name(name)) is not None and "image" not in family.input
     return provider in providers.OPEN_MODELS_ONLY and family.is_proprietary
 
 
@@ -91,7 +90,7 @@ def _by_name(name: str, family: Family | None, provider: str | None, address: st
 def _may_hear(name: str, family: Family) -> bool:
     """Models that see gain audio and video with no sign in their names. Claude and GPT up to 5 are known not to."""
     sees = "image" in (family.input or ()) and family.maker not in ("anthropic", "openai")
-    return sees or family.maker == "google" or _MAY_HEAR.search(canonical(name)) is not None
+    return sees or family.maker == "google" or _MAY_HEAR.search(canonical_model_name(name)) is not None
 
 
 def _pdf_rule(takes: tuple[str, ...], family: Family | None, provider: str | None) -> tuple[str, ...]:

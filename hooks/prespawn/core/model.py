@@ -1,6 +1,5 @@
 """Models: those that a task asks for, and what is known of them."""
 
-import re
 from typing import Literal
 
 from msgspec import Struct
@@ -79,15 +78,3 @@ class Model(Struct, frozen=True, kw_only=True):
     def refuses(self, modality: str | None) -> bool:
         """Whether it is known not to take this."""
         return modality is not None and self.takes(modality) is False
-
-
-def is_same_model(name: str | None, other: str | None) -> bool:
-    """One name may have a provider in front of it or a date after it, or be an alias such as "sonnet"."""
-    if not name or not other:
-        return False
-    short, long = sorted(map(_bare_name, (name, other)), key=len)
-    return short == long or long.endswith(f":{short}") or (short.isalpha() and short in long.split("-"))
-
-
-def _bare_name(name: str) -> str:
-    return re.sub(r".*/|[-@](\d{8}|\d{4}-\d\d-\d\d|latest)$|\[1m\]$", "", name.lower())

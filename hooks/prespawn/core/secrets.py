@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 from msgspec import Struct
@@ -60,26 +61,27 @@ _KEYS_IN_STREAMS = {
 }
 
 
-def masked(value: Kept) -> Kept:
-    """A report, an attempt or a task, fit to be shown and kept."""
-    changes = {name: _masked_field(getattr(value, name)) for name in value.__struct_fields__ if name in _QUOTING_FIELDS}
+def masked(value: Kept, secrets: Sequence[str] = ()) -> Kept:
+    """A report, an attempt or a task, fit to be shown and kept. `secrets` are those that are known by their values."""
+    quoting = (name for name in value.__struct_fields__ if name in _QUOTING_FIELDS)
+    changes = {name: _masked_field(secrets, getattr(value, name)) for name in quoting}
     path = getattr(value, "path", None)
     if path and ":/" in path:  # an address; a file's name must stay whole, however much it looks like a key
         changes["path"] = mask_secrets(path)
     return replace(value, **changes)
 
 
-def _masked_field(value: Any, name: str = "") -> Any:
+def _masked_field(secrets: Sequence[str], value: Any, name: str = "") -> Any:
     """`name` is the key or the option that the value belongs to."""
     if isinstance(value, str):
-        return _MASK if _is_secret(name, value) else mask_secrets(value)
+        return _MASK if _is_secret(name, value) else mask_secrets(value, secrets)
     if isinstance(value, tuple | list):
         options = ["", *(item if isinstance(item, str) and item.startswith("--") else "" for item in value)]
-        return type(value)(map(_masked_field, value, options))
+        return type(value)(map(partial(_masked_field, secrets), value, options))
     if isinstance(value, dict):
-        return {key: _masked_field(item, key) for key, item in value.items()}
+        return {key: _masked_field(secrets, item, key) for key, item in value.items()}
     if isinstance(value, Struct):
-        return masked(value)
+        return masked(value, secrets)
     return value
 
 
@@ -105,7 +107,9 @@ def mask_stream(data: bytes, secrets: Iterable[str]) -> bytes:
     return data
 
 
-def mask_secrets(text: str) -> str:
+def mask_secrets(text: str, secrets: Iterable[str] = ()) -> str:
+    for secret in secrets:
+        text = text.replace(secret, _MASK)
     text = re.sub(_ADDRESS, _masked_address, text)
     text = re.sub("|".join(_BY_SHAPE), _MASK, text)
     for pattern in _BY_PLACE:

@@ -1,15 +1,13 @@
 """Classifying one error of an API, for an agent loop in this process."""
 
-import json
 from collections.abc import Collection
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 
-from prespawn.core.events import ApiError
 from prespawn.core.failures import Failure, Outcome
 from prespawn.core.task import Task
-from prespawn.diagnosis.exceptions import headers_of
+from prespawn.diagnosis.exceptions import error_of
 from prespawn.diagnosis.failure import ask_classifiers, presentable
 from prespawn.preflight.session import Session, open_session
 
@@ -22,16 +20,9 @@ def classify_error(status: int | None, body: object, *, media: Collection[str] =
     `body` is the response as text, bytes or parsed JSON, or the SDK's exception. `media` says what the request held
     ("image", "pdf"), because some providers refuse an image without using the word.
     """
-    error = ApiError(message=body_as_text(body), status=status, headers=headers_of(body))
-    outcome = Outcome(exit_code=1, errors=(error,), media=frozenset(media))
+    outcome = Outcome(exit_code=1, errors=(error_of(status, body),), media=frozenset(media))
     failure = ask_classifiers(_installed_plugins(), outcome)
     return presentable(failure) if failure and failure.failure_class != "agent-exit-nonzero" else None
-
-
-def body_as_text(body: object) -> str:
-    if isinstance(body, bytes):
-        return body.decode(errors="replace")
-    return json.dumps(body, ensure_ascii=False, default=str) if isinstance(body, dict | list) else str(body or "")
 
 
 @cache

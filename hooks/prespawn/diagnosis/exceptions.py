@@ -30,6 +30,20 @@ def _is_explained(failure: Failure) -> bool:
     return failure.failure_class != "agent-exit-nonzero" or failure.hint != Failure(failure.failure_class).hint
 
 
+def error_of(status: int | None, body: object) -> ApiError:
+    """`body` is a response as text, bytes or parsed JSON, or an SDK's exception."""
+    if isinstance(body, BaseException):
+        error = errors_in(body)[0]
+        return replace(error, status=status or error.status)
+    return ApiError(message=_body_as_text(body), status=status)
+
+
+def _body_as_text(body: object) -> str:
+    if isinstance(body, bytes):
+        return body.decode(errors="replace")
+    return json.dumps(body, ensure_ascii=False, default=str) if isinstance(body, dict | list) else str(body or "")
+
+
 def errors_in(error: BaseException) -> list[ApiError]:
     """Frameworks wrap an SDK's error in their own, so those that have an HTTP status come first."""
     return sorted(map(_as_api_error, _with_causes(error)), key=lambda report: report.status is None)
@@ -41,7 +55,7 @@ def _as_api_error(error: BaseException) -> ApiError:
     if isinstance(body, Mapping) and str(body) not in message:
         message += " " + json.dumps(body, ensure_ascii=False, default=str)
     return ApiError(
-        message=message, status=_status_of(error), retry_after=_retry_after(error), headers=headers_of(error)
+        message=message, status=_status_of(error), retry_after=_retry_after(error), headers=_headers_of(error)
     )
 
 
@@ -72,7 +86,7 @@ def _status_of(error: BaseException) -> int | None:
     return None
 
 
-def headers_of(error: object) -> dict[str, str]:
+def _headers_of(error: object) -> dict[str, str]:
     """The headers about waits, of the response that an SDK's exception holds."""
     headers = getattr(getattr(error, "response", None), "headers", None)
     if not isinstance(headers, Mapping):
@@ -82,6 +96,7 @@ def headers_of(error: object) -> dict[str, str]:
 
 
 def _retry_after(error: BaseException) -> float | None:
-    with suppress(KeyError, ValueError):
-        return float(headers_of(error)["retry-after"])
+    for name, unit in (("retry-after-ms", 1000), ("retry-after", 1)):
+        with suppress(KeyError, ValueError):
+            return float(_headers_of(error)[name]) / unit
     return None

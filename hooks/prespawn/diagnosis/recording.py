@@ -1,6 +1,7 @@
 """Putting an ended attempt on record, and what follows from it."""
 
 import time
+from collections.abc import Sequence
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -17,9 +18,11 @@ from prespawn.state.ledger import CheckedTask, now
 _TIMES_BEFORE_REVIEW = 3  # twice can be chance
 
 
-def record_attempt(session: Session, checked: CheckedTask, attempt: Attempt, calls: CallLog) -> Attempt:
+def record_attempt(
+    session: Session, checked: CheckedTask, attempt: Attempt, calls: CallLog, secrets: Sequence[str]
+) -> Attempt:
     """Returns the attempt as it is kept, and so as it may be shown."""
-    attempt = masked(replace(attempt, created=created_since(session, checked.watched, calls.possible_writes)))
+    attempt = masked(replace(attempt, created=created_since(session, checked.watched, calls.possible_writes)), secrets)
     if attempt.failure_class and _times_in_a_row(session, checked, attempt) >= _TIMES_BEFORE_REVIEW:
         hint = f"The same failure has now come {_TIMES_BEFORE_REVIEW} times in a row, so a person should look."
         if attempt.next_action != "retry":  # a hint to retry no longer holds

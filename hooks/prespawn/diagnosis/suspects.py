@@ -73,7 +73,7 @@ class Suspects:
 
     def path_of(self, name: str, call: ToolCall) -> str:
         task = self._task
-        return task.display(os.path.normpath(os.path.join(task.workdir, call.cwd or "", name)))
+        return task.display(os.path.normpath(os.path.join(task.workdir, call.cwd or "", os.path.expanduser(name))))
 
     @property
     def _reads(self) -> deque[_Read]:

@@ -7,9 +7,11 @@ from collections.abc import Callable, Iterable, Iterator
 from enum import Flag, auto
 from functools import cache
 from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from prespawn.files.tracked import tracked_in
+from prespawn.state.places import repository_of
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -110,11 +112,8 @@ def _not_ignored(folder: str, entries: Entries, rules: _Rules, tracked: Callable
 
 
 def _repository_of(folder: str) -> str | None:
-    while not os.path.lexists(os.path.join(folder, ".git")):
-        if folder == os.path.dirname(folder):
-            return None
-        folder = os.path.dirname(folder)
-    return folder
+    top = repository_of(Path(folder))
+    return str(top) if top else None
 
 
 def _as_git_names_it(entry: os.DirEntry[str]) -> str:

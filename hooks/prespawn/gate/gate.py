@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from prespawn.conversation.tools import as_declared
 from prespawn.core.events import Decision, Deny, Event, Replacement, ToolCall, ToolResult
 from prespawn.core.files import InputFile
-from prespawn.core.model import Model, is_same_model
+from prespawn.core.model import Model
+from prespawn.core.model_names import is_same_model
 from prespawn.core.records import Denial
 from prespawn.core.secrets import mask_secrets
 from prespawn.gate.watch import Watch
@@ -135,6 +136,6 @@ class Gate:
 
 
 def _media_read_by(call: ToolCall, session: Session) -> list[InputFile]:
-    paths = [os.path.join(session.task.workdir, call.cwd or "", name) for name in call.reads]
+    paths = [os.path.join(session.task.workdir, call.cwd or "", os.path.expanduser(name)) for name in call.reads]
     known = [path for path in paths if os.path.isfile(path) and session.file_type(session.true_name(path))]
     return [part_read(call, file, session.opens) for path in known for file in session.present(path).sent]

@@ -60,7 +60,8 @@ async def _answer(guard: Guard, handler: Handler, event: Json, *_: object) -> Js
 def _limit_reads(options: ClaudeAgentOptions, guard: Guard) -> None:
     """The Guard must hand over no text of a file that these options keep from the agent."""
     for hook in (options.hooks or {}).get("PreToolUse", ()):
-        if hook.matcher in (None, "", "*") or re.search(hook.matcher or "", "Read"):  # it might refuse any read
+        matcher = (hook.matcher or "").replace(",", "|")
+        if matcher == "*" or re.search(matcher, "Read"):  # it might refuse any read
             guard.limit_reads(lambda _: False)
     flags = {
         "disallowedTools": ",".join(options.disallowed_tools) or None,

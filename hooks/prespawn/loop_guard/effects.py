@@ -32,8 +32,9 @@ _POLLS = re.compile(
 _ASKS_FOR_HEALTH = re.compile(r"\b(curl|wget)\b[^;|&\n]{0,400}/_?(health\w*|ready\w*|live\w*|status|ping)(?![\w.-])")
 _LOOKS = re.compile(
     r"(ls|cat|head|tail|less|more|nl|wc|[ef]?grep|rg|ag|tree|file|stat|du|df|pwd|cd|echo|printf|which|type|command -v"
-    r"|whoami|id|date|uname|ps|pgrep|lsof|env|printenv|export|set|source|\.|test|\[\[?|true|false|exit|fi|done|for|diff"
-    r"|cmp|sort|uniq|cut|tr|jq|awk|od|xxd|strings|basename|dirname|realpath|readlink|\w+sum|pdfinfo"
+    r"|whoami|id|date|uname|ps|pgrep|lsof|env|printenv|export|set|test|\[\[?|true|false|exit|fi|done|for|diff"
+    r"|cmp|uniq|cut|tr|jq|od|xxd|strings|basename|dirname|realpath|readlink|\w+sum|pdfinfo"
+    r"|sort(?!.* (-[a-zA-Z]*o|--output))|awk(?!.* -i)|(source|\.) (_|\S*(activate|env|rc|profile))"
     r"|sed(?!.* (-[a-zA-Z]*i|--in-place))|find(?!.* -(delete|exec))|\S+ --(version|help)|pip3? (list|show|freeze)"
     r"|git( --no-pager| -C \S+)* (status|diff|log|show|blame|grep|ls-files|rev-parse))(\s|$)"
 )

@@ -11,7 +11,8 @@ from prespawn.core.events import Deny, ToolCall
 from prespawn.core.failures import INPUT_REFUSALS
 from prespawn.core.files import InputFile
 from prespawn.core.findings import OR_IGNORE_IT, Finding, Severity
-from prespawn.core.model import Candidate, is_same_model
+from prespawn.core.model import Candidate
+from prespawn.core.model_names import is_same_model
 from prespawn.core.presentation import Presentation
 from prespawn.core.text import shell_word
 from prespawn.preflight.inputs import for_input

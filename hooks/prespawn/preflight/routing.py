@@ -8,7 +8,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from prespawn.core.findings import Finding, blocks
-from prespawn.core.model import Candidate, Model, is_same_model
+from prespawn.core.model import Candidate, Model
+from prespawn.core.model_names import is_same_model
 from prespawn.core.records import PassedOver, Report
 from prespawn.core.secrets import masked
 from prespawn.core.task import Task

@@ -9,7 +9,7 @@ from prespawn.core.records import SCHEMA, Record
 from prespawn.core.text import plural
 from prespawn.report.spending import Spending
 from prespawn.report.text import table
-from prespawn.report.todo import Group, Todo, names_file
+from prespawn.report.todo import Group, Todo, names_file, needs_of
 
 _CAUSES_LISTED = 3
 _STOPS = ("agent-loop", "agent-max-rounds", "agent-hard-timeout", "agent-stalled", "agent-over-budget")
@@ -75,7 +75,8 @@ class Totals:
 def waiting_entry(record: Record) -> dict[str, str] | None:
     """For a task that no retry will move."""
     if record.status == "blocked_on_input":
-        return {"task": record.task, "next_action": "fix-input", "cause": cause_of(record)}
+        action = next((need.kind for need in needs_of(record)), "fix-input")
+        return {"task": record.task, "next_action": action, "cause": cause_of(record)}
     if record.status == "failed" and record.next_action != "retry":
         return {"task": record.task, "next_action": str(record.next_action), "cause": cause_of(record)}
     return None

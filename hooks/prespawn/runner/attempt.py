@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from prespawn.core.errors import UsageError
 from prespawn.core.failures import Failure
 from prespawn.core.findings import Finding, blocks
-from prespawn.core.model import is_same_model
+from prespawn.core.model_names import is_same_model
 from prespawn.core.records import MAX_ANSWER, Attempt, Record, Status, record_of
 from prespawn.core.secrets import mask_secrets, mask_stream, masked, secrets_in
 from prespawn.diagnosis.failure import with_failure
@@ -187,7 +187,7 @@ class LiveAttempt:
         if session.task.max_cost_usd and attempt.cost_usd is None and self._relies_on_reported_cost():
             untold += ("the agent reported no cost, so max_cost_usd did not hold",)
         for warning in untold:
-            session.say(f"warning: {warning}")
+            session.say(f"warning: {mask_secrets(warning, self._secrets)}")
         attempt = replace(
             attempt,
             model=reported or attempt.model,
@@ -199,7 +199,7 @@ class LiveAttempt:
         for stream in (self.stdout, self.stderr):
             stream.complete()
         try:
-            self.attempt = record_attempt(session, checked, attempt, watch.summary.calls)
+            self.attempt = record_attempt(session, checked, attempt, watch.summary.calls, self._secrets)
             if attempt.failure_class == "api-error-unsupported-image" and "image" in watch.summary.media:
                 is_another = reported and not is_same_model(reported, checked.candidate.name)
                 sent_to = replace(checked.candidate, name=reported) if is_another else checked.candidate

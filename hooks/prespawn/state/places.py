@@ -48,12 +48,12 @@ def is_trusted(path: str | Path, start: Path) -> bool:
     owners = {os.geteuid(), 0}
     if os.lstat(path).st_uid in owners:
         return True
-    owners |= {os.stat(folder).st_uid for folder in (start, _repository_of(start)) if folder and folder.exists()}
+    owners |= {os.stat(folder).st_uid for folder in (start, repository_of(start)) if folder and folder.exists()}
     folder = os.stat(os.path.dirname(path))
     return os.lstat(path).st_uid in owners or (folder.st_uid in owners and not folder.st_mode & stat.S_IWOTH)
 
 
-def _repository_of(start: Path) -> Path | None:
+def repository_of(start: Path) -> Path | None:
     """As to git, an empty `.git` is no repository, and nor is one that a stranger has put in a shared folder."""
     for folder in _upward(start):
         git = f"{folder}/.git"
@@ -65,12 +65,12 @@ def _repository_of(start: Path) -> Path | None:
 
 
 def project_root(start: Path) -> Path:
-    return nearest(start, *PROJECT_FILES) or _repository_of(start) or nearest(start, ".prespawn/hooks") or start
+    return nearest(start, *PROJECT_FILES) or repository_of(start) or nearest(start, ".prespawn/hooks") or start
 
 
 def repository_root(start: Path) -> Path:
     """Where CI counts its paths from."""
-    return _repository_of(start) or project_root(start)
+    return repository_of(start) or project_root(start)
 
 
 def state_folder(given: Place = None, host: Host | None = None) -> Path:
@@ -119,7 +119,7 @@ def _chosen_folder(chosen: str | os.PathLike[str], host: Host) -> Path:
 
 def _git_common_folder(start: Path) -> Path | None:
     """What `git rev-parse --git-common-dir` says, without a process or the need for git."""
-    top = _repository_of(start)
+    top = repository_of(start)
     if top is None:
         return None
     folder = top / ".git"

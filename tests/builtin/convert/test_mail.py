@@ -105,3 +105,8 @@ def test_a_signed_outlook_mail_gives_its_attachments(checked):
     content = mixed(encoded("application/pdf; name=march.pdf", MARCH))
     signed = {0x3705: 1, 0x3707: "smime.p7m", 0x370E: "multipart/signed", 0x3701: content}
     assert paths(checked({"a.msg": inbox.outlook_mail({"signed": signed})}))[-1] == "a.msg/signed.eml/march.pdf"
+
+
+def test_a_list_keeps_its_own_numbers(checked):
+    page = part("text/html", b'<p>We reject:<ol start="7"><li>Liability<li value="12">Term<li>Notice</ol>')
+    assert "7. Liability\n12. Term\n13. Notice" in checked({"a.eml": page}).text

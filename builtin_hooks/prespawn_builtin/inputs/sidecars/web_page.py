@@ -29,8 +29,7 @@ def text_of_page(html: bytes) -> str:
         if picture.get("src", "").startswith("cid:"):  # one that the mail holds
             picture.text = layout.labelled("picture", picture.get("alt", ""))
     for numbered in page.iter("ol"):
-        for number, item in enumerate(numbered.findall("li"), 1):
-            item.text = f"{number}. {item.text or ''}"
+        _write_numbers(numbered)
     for link in page.iter("a"):
         if link.get("href", "").startswith("http"):
             link.tail = f" ({link.get('href')}){link.tail or ''}"
@@ -38,3 +37,17 @@ def text_of_page(html: bytes) -> str:
         after = element.tail or ""
         element.tail = f" | {after.lstrip()}" if element.tag in _CELLS else f"\n{after}"
     return re.sub(r"\s*\n\s*", "\n", spelled_out(page.text_content())).strip()
+
+
+def _write_numbers(numbered: etree._Element) -> None:
+    items = numbered.findall("li")
+    step = 1 if numbered.get("reversed") is None else -1
+    number = _whole_number(numbered.get("start"), 1 if step == 1 else len(items))
+    for item in items:
+        number = _whole_number(item.get("value"), number)
+        item.text = f"{number}. {item.text or ''}"
+        number += step
+
+
+def _whole_number(attribute: str | None, default: int) -> int:
+    return int(attribute) if attribute and re.fullmatch(r"\s*-?\d{1,9}\s*", attribute) else default

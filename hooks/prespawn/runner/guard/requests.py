@@ -8,16 +8,17 @@ from msgspec.structs import replace
 from prespawn.conversation.blocks import Media
 from prespawn.core.events import ApiError
 from prespawn.core.failures import Failure, Outcome
-from prespawn.core.model import Candidate, Model, is_same_model
+from prespawn.core.model import Candidate, Model
+from prespawn.core.model_names import is_same_model
 from prespawn.core.records import Report
 from prespawn.core.secrets import as_evidence
 from prespawn.core.text import plural
-from prespawn.diagnosis.classify_error import body_as_text
-from prespawn.diagnosis.exceptions import errors_in
+from prespawn.diagnosis.exceptions import error_of
 from prespawn.diagnosis.failure import REFUSED_MEDIA, ask_classifiers
 from prespawn.diagnosis.reach import Sight
 from prespawn.diagnosis.recording import learn_text_only
 from prespawn.gate.gate import Gate
+from prespawn.history_repair.faults import complaint_in
 from prespawn.history_repair.repair import repair_history
 from prespawn.media.editor import MediaEditor
 from prespawn.media.embedded import Substitute, digest_of
@@ -63,10 +64,20 @@ class Requests:
         if not task.recover or task.enforce == "observe":
             return False
         request = Request(given)
-        model, report = model or request.model, _as_report(status, error)
+        model, report = model or request.model, error_of(status, error)
+        if self._refuses_own_recordings(request, report):
+            return False
         if self._learn_of_structure(request, report, model):
             return True
         return self._learn_of_media(request, report, self._session_for(model, base_url))
+
+    def _refuses_own_recordings(self, request: Request, report: ApiError) -> bool:
+        """A repair would leave them out, and nothing can stand in for them. They are known only by their kind."""
+        modalities = complaint_in(report.message).recordings
+        held = {media.modality for media in _media_in(request.messages)} if modalities else set()
+        own = {digest for digest, file in self._inputs.items() if file.kind in held.intersection(modalities)}
+        self._note_refused(own, Failure("api-error-400-document", as_evidence(report.message)))
+        return bool(own)
 
     def _learn_of_structure(self, request: Request, report: ApiError, model: str | None) -> bool:
         count = self._repairs.learn(request.messages, model, report.message, continued=request.is_continued)
@@ -128,13 +139,6 @@ class Requests:
     def _newest(self, digests: set[str], length: int) -> set[str]:
         """Errors seldom name the file. What earlier requests have carried is not to blame, unless nothing is new."""
         return {digest for digest in digests if self._first_sent.get(digest, length) >= length} or digests
-
-
-def _as_report(status: int | None, error: object) -> ApiError:
-    if isinstance(error, BaseException):
-        report = errors_in(error)[0]
-        return replace(report, status=status or report.status)
-    return ApiError(message=body_as_text(error), status=status)
 
 
 def _media_in(messages: list[Any]) -> list[Media]:

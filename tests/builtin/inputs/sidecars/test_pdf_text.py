@@ -143,10 +143,14 @@ def test_form_values_are_found_wherever_they_are_kept(page_text):
     ]
 
 
-def test_an_xfa_form_gives_its_values(page_text):
+@pytest.mark.parametrize("is_signed", [False, True])
+def test_an_xfa_form_gives_its_values(page_text, is_signed):
     pdf = document(at(72, 700, "Please wait"))
     data = b'<x:datasets xmlns:x="urn:x"><x:data><form><city>Oslo</city></form></x:data></x:datasets>'
     pdf.Root.AcroForm = Dictionary(Fields=Array(), XFA=["datasets", pdf.make_stream(data)])
+    if is_signed:
+        pdf.Root.NeedsRendering = True
+        pdf.Root.AcroForm.Fields.append(pdf.make_indirect(Dictionary(FT=Name.Sig, T="signature")))
     assert page_text(pdf).endswith("[field city: Oslo]")
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import pikepdf
 from pikepdf import Array, Dictionary, Name
 
+from prespawn_builtin.inputs.pdf.embedded import is_dynamic_form
 from prespawn_builtin.inputs.pdf.streams import listed
 from prespawn_builtin.inputs.sidecars import layout
 from prespawn_builtin.inputs.sidecars.office.package import name_of, parse
@@ -118,8 +119,8 @@ class Objects:
 
     @property
     def is_xfa(self) -> bool:
-        """Whether the form is one that only Adobe's viewers lay out. One with ordinary fields too is on the pages."""
-        return "/XFA" in self._form and not _entries(self._form.get("/Fields"))
+        """Whether the form is one that only Adobe's viewers lay out."""
+        return is_dynamic_form(self._pdf)
 
     def xfa_values(self) -> Iterator[str]:
         packets = self._form.get("/XFA")

@@ -47,3 +47,23 @@ def test_an_edit_that_claude_refuses_before_any_tool_hook_is_a_loop_too(stage):
 def test_calls_that_pi_refuses_before_any_tool_event_are_a_loop_too(stage):
     stage.script(*[call("read", file="notes.txt")] * 5)
     assert stage.wrapped(PI.command(stream=False)).record["failure_class"] == "agent-loop"
+
+
+ENDS_THE_RUN_AND_THEN_DENIES = """
+import os, signal, time
+from prespawn import Deny, hookimpl
+
+@hookimpl
+def prespawn_pre_tool_use(call):
+    os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(2)
+    yield Deny("Not this one.")
+"""
+
+
+@pytest.mark.parametrize("client", ALL)
+def test_a_call_that_awaits_its_denial_does_not_run_when_the_run_is_ended(stage, client):
+    stage.write("slow.py", ENDS_THE_RUN_AND_THEN_DENIES)
+    stage.script(client.shell("touch ran"))
+    assert stage.wrapped(client.command(), plugins={"slow": {}}).record["status"] == "interrupted"
+    assert not (stage.root / "ran").exists()

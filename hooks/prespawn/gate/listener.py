@@ -18,7 +18,7 @@ from prespawn.gate.limits import MAX_EVENT_BYTES
 from prespawn.state.forks import keep_from_forks
 from prespawn.state.temporary import temporary_bases
 
-_RELAY = Path(__file__).with_name("relay.py")
+RELAY = (sys.executable, "-I", "-S", str(Path(__file__).with_name("relay.py")))
 _ALLOW_SOCKETS = "Allow Unix sockets in the sandbox; in sandbox-runtime, set network.allowAllUnixSockets: true"
 OUT_OF_REACH = f"If the agent is in a container or a sandbox, run prespawn inside that too. {_ALLOW_SOCKETS}"
 _LONGEST_NOTE = 500
@@ -32,7 +32,7 @@ def private_folder() -> tempfile.TemporaryDirectory[str]:
 
 def relay_command(folder: Path) -> tuple[str, ...]:
     """The hook's command. With an agent's name added to it, events are answered in that agent's dialect."""
-    return (sys.executable, "-I", "-S", str(_RELAY), str(folder / "socket"))
+    return (*RELAY, str(folder / "socket"))
 
 
 def write_gate_script(folder: Path) -> Path:

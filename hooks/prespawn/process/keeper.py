@@ -12,12 +12,13 @@ import fcntl
 import marshal
 import os
 import select
+import shlex
 import signal
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -31,32 +32,43 @@ _PR_SET_CHILD_SUBREAPER = 36
 class Tree:
     """The processes below `root`, and those with the variable `mark` in their environment, except the `spared` one.
 
-    The mark finds a detached process when there is no keeper to adopt it.
+    The mark finds a detached process when there is no keeper to adopt it. `hook` is how a hook's command begins.
     """
 
-    def __init__(self, root: int | None, mark: str | None, spared: int | None = None) -> None:
-        self._root, self._mark = root, mark
+    def __init__(self, root: int | None, mark: str | None, hook: Sequence[str], spared: int | None = None) -> None:
+        self._root, self._mark, self._hook = root, mark, list(hook)
         self._spared = (os.getpid(), spared)
         self._known: set[Process] = set()
 
     def end(self, number: int, *, hurried: Callable[[], bool] = lambda: False) -> None:
-        """Send the signal, and KILL what is left after the grace."""
-        self._send(number)
-        self._send(signal.SIGCONT)
-        deadline = time.monotonic() + GRACE_SECONDS
-        while self._living() and time.monotonic() < deadline and not hurried():
-            time.sleep(0.03)
-        deadline = time.monotonic() + GRACE_SECONDS
-        while self._living() and time.monotonic() < deadline:  # again and again, since some may be forking
-            self._send(signal.SIGKILL)
-            time.sleep(0.01)
+        """Send the signal, and KILL what is left after the grace.
 
-    def _send(self, number: int) -> None:
+        Hooks go last, because a client that outlives its hook may run the call that the hook was about to deny.
+        """
+        _send(number, self._living_but_hooks())
+        _send(signal.SIGCONT, self._living())
+        deadline = time.monotonic() + GRACE_SECONDS
+        while self._living_but_hooks() and time.monotonic() < deadline and not hurried():
+            time.sleep(0.03)
+        for find in (self._living_but_hooks, self._living):
+            deadline = time.monotonic() + GRACE_SECONDS
+            while (left := find()) and time.monotonic() < deadline:  # again and again, since some may be forking
+                _send(signal.SIGKILL, left)
+                time.sleep(0.01)
+
+    def _living_but_hooks(self) -> list["Process"]:
+        return [process for process in self._living() if not self._is_hook(process)]
+
+    def _is_hook(self, process: "Process") -> bool:
+        """The hook itself, or the shell whose script it is."""
         import psutil
 
-        for process in self._living():
-            with suppress(psutil.Error):
-                process.send_signal(number)
+        try:
+            words = process.cmdline()
+        except psutil.Error:
+            return False
+        is_its_shell = bool(words) and words[-1].startswith(shlex.join(self._hook))
+        return is_its_shell or words[: len(self._hook)] == self._hook
 
     def _living(self) -> list["Process"]:
         import psutil
@@ -85,6 +97,14 @@ class Tree:
         return tops
 
 
+def _send(number: int, processes: Iterable["Process"]) -> None:
+    import psutil
+
+    for process in processes:
+        with suppress(psutil.Error):
+            process.send_signal(number)
+
+
 def _keep(control: int, order_bytes: int) -> None:
     order = marshal.loads(_read_exactly(control, order_bytes))
     sys.path.append(order["site"])
@@ -96,9 +116,10 @@ def _keep(control: int, order_bytes: int) -> None:
         import ctypes
 
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1)
-    watchdog = _start_watchdog(control, order["mark"])
+    watchdog = _start_watchdog(control, order["mark"], order["hook"])
+    mark = None if order["adopts"] else order["mark"]
     try:
-        _run(control, order, Tree(os.getpid(), None if order["adopts"] else order["mark"], spared=watchdog))
+        _run(control, order, Tree(os.getpid(), mark, order["hook"], spared=watchdog))
     finally:
         with suppress(OSError):
             os.kill(watchdog, signal.SIGKILL)
@@ -117,7 +138,7 @@ def _read_exactly(descriptor: int, size: int) -> bytes:
     return bytes(data)
 
 
-def _start_watchdog(control: int, mark: str) -> int:
+def _start_watchdog(control: int, mark: str, hook: Sequence[str]) -> int:
     """A child that waits for the keeper to be killed, perhaps together with the wrapper, and then ends the tree."""
     keepers_death, keepers_life = os.pipe()
     watchdog = os.fork()
@@ -129,7 +150,7 @@ def _start_watchdog(control: int, mark: str) -> int:
         os.close(keepers_life)
         _let_go_of_stdio()
         os.read(keepers_death, 1)
-        Tree(None, mark).end(signal.SIGTERM)
+        Tree(None, mark, hook).end(signal.SIGTERM)
     finally:
         os._exit(0)
 

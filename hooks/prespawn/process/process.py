@@ -13,6 +13,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
+from prespawn.gate.listener import RELAY
 from prespawn.plugins.agent import Launch
 from prespawn.process import keeper
 from prespawn.process.interruptions import Interruptions
@@ -95,7 +96,7 @@ class Process:
             return Ending(code if code >= 0 else 128 - code, timed_out)
         if "error" in self._heard:
             return Ending(None, fault=f'cannot start "{self._name}": {self._heard["error"]}')
-        keeper.Tree(int(self._heard.get("pid", 0)), self._mark).end(signal.SIGTERM)
+        keeper.Tree(int(self._heard.get("pid", 0)), self._mark, RELAY).end(signal.SIGTERM)
         return Ending(None, fault=f'the process that watches "{self._name}" was killed')
 
     def _listen(self) -> bool:
@@ -122,6 +123,7 @@ def _order_for(launch: Launch, mark: str, run_folder: Path) -> bytes:
         "command": launch.command,
         "env": launch.env,
         "mark": mark,
+        "hook": RELAY,
         "adopts": _CAN_ADOPT,
         # Outside the terminal's foreground group, a program freezes when it reads the terminal.
         "own_group": not _has_terminal(),

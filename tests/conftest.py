@@ -71,7 +71,7 @@ def pytest_configure(config):
 
 
 def pytest_runtest_setup(item):
-    if item.config.getoption("--quick") and item.path.name == "test_resident.py":
+    if item.config.getoption("--quick") and item.path.parent.name == "resident":
         pytest.skip("waits for a background gate")
 
 
